@@ -1,0 +1,1 @@
+"""A personal memex: drop a file in the inbox, find it a second later."""

@@ -1,0 +1,59 @@
+"""What a follower of the change feed must do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from memex.document import Document
+
+
+class Position(Struct, frozen=True):
+    """How far a target has followed which build of which archive's catalog."""
+
+    archive: str
+    epoch: str
+    seq: int
+
+
+class Change(Struct, frozen=True):
+    """The latest state of one document. Trashed and superseded ones are changes too."""
+
+    id: str
+    # None once it has left the archive for good.
+    document: Document | None
+    # It was purged, so the target must keep no trace of its content.
+    purged: bool = False
+
+
+class Follower(ABC):
+    """Keeps one target in step with the archive.
+
+    The target stores its own position, so one that was wiped or rolled back is noticed.
+    Methods run under the follower's cross-process lock, and raise `UnavailableError`
+    when the target cannot be reached.
+    """
+
+    name: str
+    batch_size = 500
+
+    @abstractmethod
+    def position(self) -> Position | None:
+        """Make the target ready, and say how far it has got; None if it is new."""
+
+    @abstractmethod
+    def ids(self) -> Iterable[str]:
+        """Every document in the target, for a full comparison."""
+
+    @abstractmethod
+    def apply(self, changes: Sequence[Change], position: Position) -> dict[str, str]:
+        """Bring in the changes, idempotently, and once they are confirmed store `position`.
+
+        Returns the reason for each document that the target refused, by id.
+        """
+
+    def pull(self) -> None:  # noqa: B027
+        """Carry what users changed in the target back into the archive."""
+
+    def release(self) -> None:  # noqa: B027
+        """Let go of whatever another process would need in order to follow."""

@@ -1,0 +1,96 @@
+"""Read settings from their files and the environment."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, get_origin
+
+import msgspec
+
+from memex.config.settings import Section, Settings
+from memex.errors import SettingsError, nearest
+
+_PREFIX = "MEMEX_"
+_SECRETS = ("password", "key")
+_URL_CREDENTIALS = re.compile(r"(?<=://).*@")
+
+
+def load_settings(files: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Settings:
+    """Merge the files, the environment and `overrides`; later ones win."""
+    merged: dict[str, Any] = {}
+    layers = [(str(path), _read(path)) for path in files if path.exists()]
+    for origin, values in [*layers, *_environment(), ("the given settings", overrides or {})]:
+        _refuse_unknown(values, origin)
+        for name, value in values.items():
+            earlier = merged.get(name)
+            both_tables = isinstance(earlier, dict) and isinstance(value, dict)
+            merged[name] = {**merged[name], **value} if both_tables else value
+    try:
+        return msgspec.convert(merged, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        problem = str(error).replace("`$.", "`")
+        raise SettingsError(f"A setting has a wrong value: {problem}.") from None
+
+
+def without_secrets(settings: Settings) -> dict[str, Any]:
+    """The settings as plain data, fit to store beside the documents."""
+    values: dict[str, Any] = msgspec.to_builtins(settings)
+    for section in (values[name] for name in ("tika", "couchdb", "meilisearch")):
+        section["url"] = _URL_CREDENTIALS.sub("", section["url"])
+        for secret in _SECRETS:
+            section.pop(secret, None)
+    return values
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise SettingsError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+
+
+def _known() -> dict[str, Any]:
+    """Each setting's dotted name, with its type."""
+    known = {}
+    for top in msgspec.structs.fields(Settings):
+        known[top.name] = top.type
+        if isinstance(top.default, Section):
+            for inner in msgspec.structs.fields(top.default):
+                known[f"{top.name}.{inner.name}"] = inner.type
+    return known
+
+
+def _refuse_unknown(values: Mapping[str, Any], origin: str) -> None:
+    if not values:
+        return
+    known = _known()
+    for top, value in values.items():
+        is_section = isinstance(value, dict) and top != "views"
+        for name in [f"{top}.{inner}" for inner in value] if is_section else [top]:
+            if name not in known:
+                raise SettingsError(
+                    f"Unknown setting `{name}` in {origin}.",
+                    f"Did you mean `{nearest(name, known)}`?",
+                )
+
+
+def _environment() -> Iterator[tuple[str, dict[str, Any]]]:
+    for variable, text in os.environ.items():
+        if not variable.startswith(_PREFIX) or variable == "MEMEX_HOME":
+            continue
+        top, _, inner = variable.removeprefix(_PREFIX).lower().partition("__")
+        value: Any = text
+        if top == "views" or get_origin(_known().get(f"{top}.{inner}".rstrip("."))) is tuple:
+            value = _list(variable, text)
+        yield variable, {top: {inner: value} if inner else value}
+
+
+def _list(variable: str, text: str) -> list[str]:
+    if not text.startswith("["):
+        return [item.strip() for item in text.split(",") if item.strip()]
+    try:
+        return msgspec.json.decode(text, type=list[str])
+    except msgspec.MsgspecError as error:
+        raise SettingsError(f"{variable} is not a JSON list of strings: {error}.") from None

@@ -1,0 +1,88 @@
+"""Every setting and its default. `config/memex.toml` explains each."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+Seconds = Annotated[float, Meta(ge=0)]
+Positive = Annotated[int, Meta(gt=0)]
+
+
+class Section(Struct, frozen=True, kw_only=True):
+    pass
+
+
+class Watch(Section):
+    settle: Seconds = 0.25
+    grace: Seconds = 60
+    scan_interval: Annotated[float, Meta(gt=0)] = 5
+    empty_synced_inbox: bool = False
+
+
+class Limits(Section):
+    """What is read. A file past a limit is archived all the same, with the reason."""
+
+    workers: Annotated[int, Meta(ge=0)] = 0
+    parse_seconds: Annotated[float, Meta(gt=0)] = 300
+    memory_mb: Positive = 3072
+    file_mb: Positive = 2048
+    megapixels: Positive = 1000
+    pages: Positive = 20_000
+    text_characters: Positive = 50_000_000
+    container_depth: Positive = 10
+    container_members: Positive = 5_000_000
+    container_expansion: Positive = 200
+
+
+class Ocr(Section):
+    engine: Literal["tesserocr", "pytesseract"] = "tesserocr"
+    languages: tuple[str, ...] = ()
+    data: str = ""
+
+
+class Dates(Section):
+    order: Literal["auto", "DMY", "MDY"] = "auto"
+
+
+class Search(Section):
+    engine: Literal["embedded", "meilisearch"] = "embedded"
+
+
+class Tika(Section):
+    url: str = ""
+    all_files: bool = False
+
+
+class CouchDB(Section):
+    url: str = ""
+    user: str = ""
+    password: str = ""
+    database: str = "memex"
+
+
+class Meilisearch(Section):
+    url: str = ""
+    key: str = ""
+    index: str = "memex"
+
+
+class Rsync(Section):
+    always: bool = False
+    mirrors: tuple[str, ...] = ()
+
+
+class Settings(Section):
+    inbox: str = "inbox"
+    processed: str = "processed"
+    keep: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    views: dict[str, str | tuple[str, ...]] = field(default_factory=dict)
+    watch: Watch = Watch()
+    limits: Limits = Limits()
+    ocr: Ocr = Ocr()
+    dates: Dates = Dates()
+    search: Search = Search()
+    tika: Tika = Tika()
+    couchdb: CouchDB = CouchDB()
+    meilisearch: Meilisearch = Meilisearch()
+    rsync: Rsync = Rsync()

@@ -1,0 +1,182 @@
+"""A document as it is stored, and the merge of its layers that users see."""
+
+from datetime import datetime
+from pathlib import PurePosixPath
+from typing import Any, Literal, Self
+
+import msgspec
+from msgspec import Struct, field
+
+from memex.errors import ArchiveError
+
+FORMAT = 1
+PAGE_BREAK = "\f"
+
+Status = Literal["ok", "pending", "locked", "failed"]
+Via = Literal["inbox", "add", "kept", "container"]
+Fields = dict[str, Any]
+
+# Facts about the stored thing itself, which no layer can change.
+FIXED_FIELDS = frozenset(
+    {"_id", "format", "size", "added", "sources", "parents", "status", "reason", "file_name"}
+    | {"year", "month", "day", "trashed", "superseded", "layers", "pieces"}
+)
+
+
+def timestamp(seconds: float | None = None) -> str:
+    """A time as stored: ISO 8601 with the local offset, so that its day never shifts."""
+    moment = datetime.now() if seconds is None else datetime.fromtimestamp(seconds)
+    return moment.astimezone().isoformat(timespec="milliseconds")
+
+
+def epoch_seconds(stored: str) -> float:
+    return datetime.fromisoformat(stored).timestamp()
+
+
+class Source(Struct, kw_only=True, omit_defaults=True):
+    """One place that a document's bytes arrived from."""
+
+    name: str
+    # Relative to the inbox or the container; absolute for added and kept files.
+    path: str
+    mtime: str
+    via: Via
+    seen: str
+    # The path's bytes, percent-encoded, when they are not UTF-8.
+    raw_path: str | None = None
+    # The start of an absolute path that lies above what the user handed over.
+    root: str | None = None
+    parent: str | None = None
+    # Tags that belong to the place, such as a mailbox's labels.
+    tags: list[str] = []
+    # Shared by all versions of one file; the id of the first.
+    lineage: str | None = None
+    # When other bytes took this place.
+    replaced: str | None = None
+
+    @property
+    def place(self) -> tuple[str, str | None, str]:
+        return self.via, self.parent, self.raw_path or self.path
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        """The names of the folders that describe the file."""
+        return PurePosixPath(self.path.removeprefix(self.root or "").lstrip("/")).parts[:-1]
+
+
+class Layers(Struct, kw_only=True):
+    """Who said what. A later layer wins; `tags` add up, less each layer's `removed_tags`."""
+
+    extracted: Fields = {}
+    rules: Fields = {}
+    user: Fields = {}
+
+
+class Document(Struct, kw_only=True):
+    id: str = field(name="_id")
+    size: int
+    added: str
+    sources: list[Source]
+    status: Status = "pending"
+    reason: str | None = None
+    trashed: bool = False
+    layers: Layers = field(default_factory=Layers)
+    # The SHA-256 of each derived piece, by its suffix.
+    pieces: dict[str, str] = {}
+    format: int = FORMAT
+
+    @property
+    def superseded(self) -> bool:
+        return all(source.replaced for source in self.sources)
+
+    @property
+    def visible(self) -> bool:
+        return not (self.trashed or self.superseded)
+
+    @property
+    def source(self) -> Source:
+        """The source that names the document: the first that still holds it."""
+        return next((source for source in self.sources if not source.replaced), self.sources[0])
+
+    @property
+    def file_name(self) -> str:
+        return self.source.name
+
+    @property
+    def parents(self) -> list[str]:
+        return list(dict.fromkeys(source.parent for source in self.sources if source.parent))
+
+    @property
+    def tags(self) -> list[str]:
+        tags = {tag for source in self.sources for tag in source.tags}
+        for layer in (self.layers.extracted, self.layers.rules, self.layers.user):
+            tags = tags.union(layer.get("tags", ())).difference(layer.get("removed_tags", ()))
+        return sorted(tags)
+
+    def retag(self, add: list[str], remove: list[str]) -> None:
+        """Note the user's wish, so that it outlasts a new reading of the file."""
+        user = self.layers.user
+        added = set(user.pop("tags", ())).union(add).difference(remove)
+        removed = set(user.pop("removed_tags", ())).difference(add).union(remove)
+        user.update({k: sorted(v) for k, v in (("tags", added), ("removed_tags", removed)) if v})
+
+    def fields(self) -> Fields:
+        """The merged document, as `show`, views and search see it."""
+        name = self.file_name
+        merged: Fields = {
+            "_id": self.id,
+            "file_name": name,
+            "title": PurePosixPath(name).stem or name,
+            "date": self.sources[0].mtime[:10],
+            "date_source": "file",
+            "content_type": "application/octet-stream",
+            "file_type": "data",
+            "pages": 0,
+            "language": None,
+            "authors": [],
+            "note": "",
+        }
+        for label in Layers.__struct_fields__:
+            layer = getattr(self.layers, label)
+            merged.update((key, value) for key, value in layer.items() if key not in FIXED_FIELDS)
+            if "date" in layer:
+                merged["date_source"] = layer.get("date_source", label)
+        merged.pop("removed_tags", None)
+        year, month, day = map(int, merged["date"].split("-"))
+        return merged | {
+            "year": year,
+            "month": month,
+            "day": day,
+            "tags": self.tags,
+            "added": self.added,
+            "size": self.size,
+            "sources": msgspec.to_builtins(self.sources),
+            "parents": self.parents,
+            "status": self.status,
+            "reason": self.reason,
+            "trashed": self.trashed,
+            "superseded": self.superseded,
+        }
+
+    def stored(self) -> Fields:
+        """The whole of `<id>.couchdb.json`: the merged fields and what they were merged from."""
+        layers = msgspec.structs.asdict(self.layers)
+        return self.fields() | {"format": self.format, "layers": layers, "pieces": self.pieces}
+
+    @classmethod
+    def parse(cls, stored: bytes | str) -> Self:
+        version = msgspec.json.decode(stored, type=_Versioned).format
+        refuse_newer(version)
+        return msgspec.json.decode(stored, type=cls)
+
+
+class _Versioned(Struct):
+    format: int
+
+
+def refuse_newer(version: int) -> None:
+    if version > FORMAT:
+        raise ArchiveError(
+            f"The archive has format {version}, and this memex knows only up to {FORMAT}.",
+            "Upgrade memex.",
+        )

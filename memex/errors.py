@@ -1,0 +1,53 @@
+"""Errors that users can act on. Each carries its remedy and its exit status."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class MemexError(Exception):
+    """Something failed for a cause that can be told in a line."""
+
+    exit_code = 1
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.remedy}".strip()
+
+
+class UsageError(MemexError):
+    """The request itself is wrong."""
+
+    exit_code = 2
+
+
+class SettingsError(UsageError):
+    """A setting is unknown or has a wrong value."""
+
+
+class NotFoundError(MemexError):
+    """No such document, view or file."""
+
+
+class ArchiveError(MemexError):
+    """The archive is missing, damaged, foreign or too new."""
+
+
+class UnavailableError(MemexError):
+    """A server, disk or program cannot be reached now; trying later may work."""
+
+
+class WorkerError(MemexError):
+    """A task crashed its worker, raised, or ran past the time or memory limit."""
+
+
+class Interrupted(MemexError):
+    """Memex is stopping; the work resumes on the next run."""
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """The known name that a misspelt one most likely means."""
+    return get_close_matches(name, list(known), n=1, cutoff=0)[0]

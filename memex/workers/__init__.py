@@ -1,0 +1,1 @@
+"""Long-lived worker processes with a time and a memory limit."""
