@@ -12,14 +12,14 @@ class Section(Struct, frozen=True, kw_only=True):
     pass
 
 
-class Watch(Section):
+class Watch(Section, frozen=True):
     settle: Seconds = 0.25
     grace: Seconds = 60
     scan_interval: Annotated[float, Meta(gt=0)] = 5
     empty_synced_inbox: bool = False
 
 
-class Limits(Section):
+class Limits(Section, frozen=True):
     """What is read. A file past a limit is archived all the same, with the reason."""
 
     workers: Annotated[int, Meta(ge=0)] = 0
@@ -34,44 +34,44 @@ class Limits(Section):
     container_expansion: Positive = 200
 
 
-class Ocr(Section):
+class Ocr(Section, frozen=True):
     engine: Literal["tesserocr", "pytesseract"] = "tesserocr"
     languages: tuple[str, ...] = ()
     data: str = ""
 
 
-class Dates(Section):
+class Dates(Section, frozen=True):
     order: Literal["auto", "DMY", "MDY"] = "auto"
 
 
-class Search(Section):
+class Search(Section, frozen=True):
     engine: Literal["embedded", "meilisearch"] = "embedded"
 
 
-class Tika(Section):
+class Tika(Section, frozen=True):
     url: str = ""
     all_files: bool = False
 
 
-class CouchDB(Section):
+class CouchDB(Section, frozen=True):
     url: str = ""
     user: str = ""
     password: str = ""
     database: str = "memex"
 
 
-class Meilisearch(Section):
+class Meilisearch(Section, frozen=True):
     url: str = ""
     key: str = ""
     index: str = "memex"
 
 
-class Rsync(Section):
+class Rsync(Section, frozen=True):
     always: bool = False
     mirrors: tuple[str, ...] = ()
 
 
-class Settings(Section):
+class Settings(Section, frozen=True):
     inbox: str = "inbox"
     processed: str = "processed"
     keep: tuple[str, ...] = ()

@@ -172,12 +172,11 @@ class Pool:
     def _end_idle(self) -> None:
         with self._changed:
             while self._idle or not self._closed:
-                left = (
-                    self._idle[0].idle_since + IDLE_SECONDS - time.monotonic()
-                    if self._idle
-                    else None
-                )
-                if left is not None and (left <= 0 or self._closed):
-                    self._idle.pop(0).dispose()
-                else:
+                if not self._idle:
+                    self._changed.wait()
+                    continue
+                left = self._idle[0].idle_since + IDLE_SECONDS - time.monotonic()
+                if left > 0 and not self._closed:
                     self._changed.wait(left)
+                else:
+                    self._idle.pop(0).dispose()
