@@ -44,6 +44,10 @@ class WorkerError(MemexError):
     """A task crashed its worker, raised, or ran past the time or memory limit."""
 
 
+class WorkerCrash(WorkerError):
+    """The worker died. The file may be innocent: anything can kill a process."""
+
+
 class Interrupted(MemexError):
     """Memex is stopping; the work resumes on the next run."""
 

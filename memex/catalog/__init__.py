@@ -1,0 +1,1 @@
+"""The SQLite catalog of the archive: documents, views and the change feed."""

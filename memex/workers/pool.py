@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from memex.config.settings import Limits
-from memex.errors import Interrupted, WorkerError
+from memex.errors import Interrupted, WorkerCrash, WorkerError
 
 T = TypeVar("T")
 IDLE_SECONDS = 10.0
@@ -136,7 +136,7 @@ class Pool:
                 worker.kill()
                 code = worker.process.wait()
                 how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
-                raise WorkerError(f"Its parser crashed ({how}).") from None
+                raise WorkerCrash(f"Its parser crashed ({how}).") from None
         if kind == "error":
             raise value
 

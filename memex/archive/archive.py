@@ -1,0 +1,75 @@
+"""Open a home's archive, making it only when that is surely what is wanted."""
+
+import os
+from contextlib import AbstractContextManager
+
+import msgspec
+
+from memex.archive import layout
+from memex.archive.commit import Journal
+from memex.archive.disk import Disk
+from memex.archive.locks import locked
+from memex.archive.mounts import require_mounted
+from memex.archive.reader import ArchiveReader, Identity
+from memex.config import Home
+from memex.document import FORMAT
+from memex.errors import ArchiveError
+
+
+class Archive(ArchiveReader):
+    def __init__(self, home: Home, disk: Disk | None = None) -> None:
+        super().__init__(home.processed)
+        self.disk = disk or Disk()
+        self.journal = Journal(self.disk, self.root, always_rsync=home.settings.rsync.always)
+        self._home = home
+        # Says that this home has stored documents, and in which archive.
+        self._memory = home.path / "archive-id"
+        if self.identity() is None:
+            with self.lock():
+                if self.identity() is None:
+                    self._create()
+
+    @property
+    def uuid(self) -> str:
+        """Read anew each time, since the disk may have gone."""
+        identity = self.identity()
+        if identity is None:
+            raise self._missing()
+        return identity.uuid
+
+    @property
+    def is_new_to_home(self) -> bool:
+        return not self._memory.exists()
+
+    def lock(self, *, wait: bool = True) -> AbstractContextManager[bool]:
+        """The one lock that every change takes."""
+        return locked(self._home.locks / "archive", wait=wait)
+
+    def tie_to_home(self) -> None:
+        """From now on, a missing archive is a missing disk."""
+        if self.is_new_to_home:
+            self.disk.replace(self._memory, self.uuid.encode())
+
+    def _create(self) -> None:
+        from uuid import uuid4
+
+        if self.is_new_to_home:
+            uuid = str(uuid4())
+        elif any(self.ids()):
+            uuid = self._memory.read_text()
+        else:
+            raise self._missing()
+        require_mounted(self.root)
+        if not self.root.is_dir():
+            self.disk.mkdir(self.root)
+        # The folders above are new too, and a power cut would take the archive with them.
+        for folder in (self.root.parent, self.root.parent.parent):
+            if os.access(folder, os.R_OK):
+                self.disk.sync([folder])
+        self.disk.replace(self.root / layout.IDENTITY, msgspec.json.encode(Identity(FORMAT, uuid)))
+
+    def _missing(self) -> ArchiveError:
+        return ArchiveError(
+            f"The archive is not at {self.root}. Is its disk mounted?",
+            f"Mount or restore it. To start an empty archive instead, delete {self._memory}.",
+        )

@@ -1,0 +1,160 @@
+"""Look documents up, and record their changes. Writers hold the archive's lock."""
+
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from memex.catalog.database import Database, is_damage
+from memex.catalog.follower import Change, Position
+from memex.catalog.views import View
+from memex.document import Document, Status
+from memex.errors import NotFoundError, UsageError
+
+State = Literal["visible", "trashed", "superseded", "purged", "dropped"]
+Tie = Literal["path", "lineage", "parent"]
+
+
+class Catalog:
+    def __init__(self, path: Path, views: dict[str, View]) -> None:
+        self.database = Database(path)
+        self.views = views
+
+    def execute(self, sql: str, *values: Any) -> sqlite3.Cursor:
+        return self.database.connection.execute(sql, values)
+
+    def meta(self) -> dict[str, str]:
+        """What this build was made from; empty if there is no usable build."""
+        self.database.notice_replacement()
+        try:
+            return dict(self.execute("SELECT name, value FROM meta"))
+        except sqlite3.DatabaseError as error:
+            # SQLITE_ERROR: the table is not there.
+            if is_damage(error) or error.sqlite_errorcode == sqlite3.SQLITE_ERROR:
+                return {}
+            raise
+
+    def set_meta(self, **values: str) -> None:
+        self.database.connection.executemany("REPLACE INTO meta VALUES (?, ?)", values.items())
+
+    def get(self, id: str) -> Document | None:
+        return next(self._documents("id = ?", id), None)
+
+    def state(self, id: str) -> State | None:
+        row = self.execute("SELECT state FROM documents WHERE id = ?", id).fetchone()
+        return row[0] if row else None
+
+    def resolve(self, prefix: str) -> Document:
+        """The one document whose id starts so."""
+        start = prefix.strip().lower().encode(errors="replace").decode()
+        found = list(self._documents("id >= ? AND id < ? ORDER BY id LIMIT 2", start, start + "g"))
+        if not found or not start:
+            raise NotFoundError(
+                f"No document has an id that starts with {prefix!r}.", "`memex search` shows ids."
+            )
+        if len(found) > 1:
+            raise UsageError(f"Several ids start with {prefix!r}.", "Give more of it.")
+        return found[0]
+
+    def all(self) -> Iterator[Document]:
+        return self._documents("1")
+
+    def with_status(self, status: Status, limit: int = -1) -> list[Document]:
+        return list(self._documents("status = ? AND state = 'visible' LIMIT ?", status, limit))
+
+    def trashed(self) -> list[Document]:
+        # Naming every status lets the index serve.
+        statuses = "status IN ('ok', 'pending', 'locked', 'failed')"
+        return list(self._documents(f"{statuses} AND state = 'trashed' ORDER BY seq DESC"))
+
+    def tied(self, kind: Tie, value: str, limit: int = -1) -> list[Document]:
+        """The documents with a source of that path, lineage or parent."""
+        ids = "SELECT id FROM ties WHERE kind = ? AND value = ? LIMIT ?"
+        return list(self._documents(f"id IN ({ids}) ORDER BY seq", kind, value, limit))
+
+    def with_identity(self, identity: str) -> str | None:
+        row = self.execute("SELECT id FROM documents WHERE identity = ?", identity).fetchone()
+        return row[0] if row else None
+
+    def counts(self) -> dict[tuple[Status, State], tuple[int, int]]:
+        """How many documents, and how many bytes, there are of each status and state."""
+        rows = self.execute(
+            "SELECT status, state, count(*), sum(size) FROM documents"
+            " WHERE status IS NOT NULL GROUP BY status, state"
+        )
+        return {(status, state): (count, size) for status, state, count, size in rows}
+
+    def position(self) -> Position:
+        """The end of the change feed."""
+        meta = self.meta()
+        (seq,) = self.execute("SELECT coalesce(max(seq), 0) FROM documents").fetchone()
+        return Position(meta["archive"], meta["epoch"], seq)
+
+    def changes(self, after: int, limit: int) -> tuple[list[Change], int]:
+        """The next changes, and the seq of the last."""
+        rows = self.execute(
+            "SELECT seq, id, state, body FROM documents WHERE seq > ? ORDER BY seq LIMIT ?",
+            *(after, limit),
+        ).fetchall()
+        changes = [
+            Change(id, Document.parse(body) if body else None, state == "purged")
+            for _, id, state, body in rows
+        ]
+        return changes, rows[-1][0] if rows else after
+
+    def lag(self, position: Position | None) -> int:
+        """How many documents a follower at `position` has yet to see."""
+        after = position.seq if position and position.epoch == self.meta()["epoch"] else 0
+        return int(
+            self.execute("SELECT count(*) FROM documents WHERE seq > ?", after).fetchone()[0]
+        )
+
+    def put(self, document: Document) -> None:
+        from memex.catalog.view_rows import insert_rows
+
+        self._unlist(document.id)
+        state = "trashed" if document.trashed else "visible" if document.visible else "superseded"
+        identity = document.layers.extracted.get("identity")
+        self.execute(
+            "REPLACE INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            *(document.id, state, document.status, document.size, identity),
+            msgspec.json.encode(document),
+        )
+        db = self.database.connection
+        db.executemany("INSERT INTO ties VALUES (?, ?, ?)", _ties(document))
+        insert_rows(db, self.views.values(), document)
+        if document.status == "pending":
+            self.execute("INSERT OR IGNORE INTO work (id) VALUES (?)", document.id)
+
+    def remove(self, id: str, *, purged: bool) -> None:
+        self._unlist(id)
+        state = "purged" if purged else "dropped"
+        self.execute("REPLACE INTO documents (id, state) VALUES (?, ?)", id, state)
+        self.execute("DELETE FROM work WHERE id = ?", id)
+
+    def _unlist(self, id: str) -> None:
+        from memex.catalog.view_rows import delete_rows
+
+        if earlier := self.get(id):
+            db = self.database.connection
+            sql = "DELETE FROM ties WHERE kind = ? AND value = ? AND id = ?"
+            db.executemany(sql, _ties(earlier))
+            delete_rows(db, self.views.values(), earlier)
+
+    def _documents(self, where: str, *values: Any) -> Iterator[Document]:
+        rows = self.execute(f"SELECT body FROM documents WHERE body NOT NULL AND {where}", *values)
+        return (Document.parse(body) for (body,) in rows)
+
+
+def _ties(document: Document) -> set[tuple[Tie, str, str]]:
+    ties: set[tuple[Tie, str, str]] = set()
+    for source in document.sources:
+        if source.parent:
+            ties.add(("parent", source.parent, document.id))
+        elif source.via != "add" and not source.replaced:
+            ties.add(("path", source.path, document.id))
+        if source.lineage:
+            ties.add(("lineage", source.lineage, document.id))
+    return ties

@@ -1,0 +1,36 @@
+"""Turn a JSON key into bytes that sort in CouchDB's view order."""
+
+import struct
+from functools import lru_cache
+from typing import Any
+
+import icu
+
+# Sort keys change with ICU, so stored ones are good for one version only.
+VERSION: str = icu.ICU_VERSION
+
+_END, _NULL, _FALSE, _TRUE, _NUMBER, _STRING, _ARRAY, _OBJECT = (bytes([n]) for n in range(8))
+_COLLATOR = icu.Collator.createInstance(icu.Locale.getRoot())
+
+
+def sort_key(key: Any) -> bytes:
+    match key:
+        case str():
+            return _string_key(key)
+        case None:
+            return _NULL
+        case bool():
+            return _TRUE if key else _FALSE
+        case int() | float():
+            (bits,) = struct.unpack(">Q", struct.pack(">d", key + 0.0))
+            return _NUMBER + (bits ^ (2**64 - 1 if bits >> 63 else 2**63)).to_bytes(8)
+        case dict():
+            return _OBJECT + b"".join(sort_key(k) + sort_key(v) for k, v in key.items()) + _END
+        case _:
+            return _ARRAY + b"".join(map(sort_key, key)) + _END
+
+
+@lru_cache(maxsize=1024)
+def _string_key(text: str) -> bytes:
+    # ICU ends each key with its only zero byte, so a prefix sorts first.
+    return _STRING + bytes(_COLLATOR.getSortKey(text))

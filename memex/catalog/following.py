@@ -1,0 +1,118 @@
+"""Move a follower along the change feed, and keep a note of how it fares."""
+
+import itertools
+import os
+import threading
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+
+from memex.archive.locks import locked
+from memex.catalog.follower import Change, Follower, Position
+from memex.catalog.store import Store
+from memex.errors import ArchiveError, MemexError
+
+
+class Note(Struct):
+    """What was last seen of a target, so that `status` need not ask it."""
+
+    position: Position | None = None
+    error: str | None = None
+    refused: dict[str, str] = {}
+
+
+class Following:
+    def __init__(self, store: Store, follower: Follower) -> None:
+        self.follower = follower
+        self._store = store
+        label = follower.name.replace("%", "%25").replace("/", "%2F")[-200:]
+        self._lock = store.home.locks / f"follower-{label}"
+        self._note = store.home.index / f"follower-{label}.json"
+
+    def note(self) -> Note:
+        with suppress(FileNotFoundError, msgspec.MsgspecError, UnicodeError):
+            return msgspec.json.decode(self._note.read_bytes(), type=Note)
+        return Note()
+
+    def lag(self) -> int:
+        return self._store.catalog.lag(self.note().position)
+
+    def catch_up(self, stop: threading.Event | None = None, *, retry_refused: bool = False) -> None:
+        """Bring the target up to all that is committed now.
+
+        The lock is given up after each few batches, so that no process waits long for it.
+        """
+        self._store.refresh()
+        goal = self._store.catalog.position()
+        while not (stop and stop.is_set()):
+            with locked(self._lock):
+                note = self.note()
+                before = msgspec.json.encode(note)
+                try:
+                    position = self._advance(note, stop, retry_refused)
+                    note.error = None
+                except (MemexError, OSError) as error:
+                    note.error = str(error)
+                    raise
+                finally:
+                    self.follower.release()
+                    if msgspec.json.encode(note) != before:
+                        self._save(note)
+            retry_refused = False
+            if position.epoch != goal.epoch:
+                goal = self._store.catalog.position()
+            if position.seq >= goal.seq:
+                return
+
+    def _advance(self, note: Note, stop: threading.Event | None, retry_refused: bool) -> Position:
+        catalog, follower = self._store.catalog, self.follower
+        position = follower.position()
+        end = catalog.position()
+        if position and position.archive != end.archive:
+            raise ArchiveError(
+                f"The {follower.name} target belongs to another archive.",
+                "Point the settings at an empty one.",
+            )
+        note.position = position
+        follower.pull()
+        if position is None or position.epoch != end.epoch or position.seq > end.seq:
+            position = self._start_over(end, note)
+        elif retry_refused and note.refused:
+            self._apply([self._change(id) for id in note.refused], position, note)
+        for _ in range(4):
+            changes, seq = catalog.changes(position.seq, follower.batch_size)
+            if not changes or (stop and stop.is_set()):
+                break
+            position = Position(position.archive, position.epoch, seq)
+            self._apply(changes, position, note)
+        return position
+
+    def _start_over(self, end: Position, note: Note) -> Position:
+        """Remove what the catalog does not know; the feed from its start brings all the rest."""
+        note.refused = {}
+        unknown = iter([id for id in self.follower.ids() if self._store.catalog.state(id) is None])
+        while batch := list(itertools.islice(unknown, self.follower.batch_size)):
+            # No epoch yet: a crash here must repeat the comparison.
+            self._apply([Change(id, None) for id in batch], Position(end.archive, "", 0), note)
+        start = Position(end.archive, end.epoch, 0)
+        self._apply([], start, note)
+        return start
+
+    def _change(self, id: str) -> Change:
+        catalog = self._store.catalog
+        return Change(id, catalog.get(id), catalog.state(id) == "purged")
+
+    def _apply(self, changes: list[Change], position: Position, note: Note) -> None:
+        refused = self.follower.apply(changes, position)
+        for change in changes:
+            note.refused.pop(change.id, None)
+        note.refused.update(refused)
+        note.position = position
+
+    def _save(self, note: Note) -> None:
+        # Only a note: if it is lost, the next pass writes it again.
+        with suppress(OSError):
+            draft = self._note.with_suffix(".draft")
+            draft.write_bytes(msgspec.json.encode(note))
+            os.replace(draft, self._note)

@@ -1,0 +1,250 @@
+"""Change the archive and its catalog together, and bring them back in step after a crash."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from memex.archive.archive import Archive
+from memex.archive.commit import Commit, Intent
+from memex.archive.disk import Disk
+from memex.archive.staging import Workspace
+from memex.catalog.catalog import Catalog
+from memex.catalog.database import SCHEMA_VERSION
+from memex.catalog.views import Row, View, ViewQuery, declared_views
+from memex.config import Home
+from memex.document import Document, epoch_seconds
+from memex.errors import NotFoundError, nearest
+
+log = logging.getLogger(__name__)
+
+
+class Transaction:
+    """The changes of one commit. The catalog shows them at once, to this thread alone."""
+
+    def __init__(self, archive: Archive, catalog: Catalog) -> None:
+        self._archive, self.catalog = archive, catalog
+        self._documents: dict[str, Document] = {}
+        self._originals: dict[str, str | Path] = {}
+        self._pieces: dict[str, Mapping[str, bytes]] = {}
+        self._stale: dict[str, set[str]] = {}
+        self._removed: dict[str, bool] = {}
+        self._unpurged: set[str] = set()
+
+    def get(self, id: str) -> Document | None:
+        """Reread a document. The catalog's copy stands in for a damaged one."""
+        if id in self._documents:
+            return self._documents[id]
+        listed = self.catalog.get(id)
+        return listed and (self._archive.document(id) or listed)
+
+    def put(
+        self,
+        document: Document,
+        *,
+        original: str | Path | None = None,
+        pieces: Mapping[str, bytes] | None = None,
+    ) -> None:
+        """Store a document. A staged `original` is moved in; `pieces` replace the derived ones."""
+        id = document.id
+        if original is not None:
+            self._originals[id] = original
+            if self.catalog.state(id) == "purged":
+                self._unpurged.add(id)
+        if pieces is not None:
+            self._pieces[id] = pieces
+            self._stale.setdefault(id, set()).update(document.pieces)
+            document.pieces = {
+                suffix: hashlib.sha256(content).hexdigest() for suffix, content in pieces.items()
+            }
+        self._removed.pop(id, None)
+        self._documents[id] = document
+        self.catalog.put(document)
+
+    def remove(self, id: str, *, purge: bool) -> None:
+        """Take a document out for good. A purge leaves a tombstone, which keeps it out."""
+        self._documents.pop(id, None)
+        self._removed[id] = purge
+        self.catalog.remove(id, purged=purge)
+
+    def __bool__(self) -> bool:
+        return bool(self._documents or self._removed)
+
+    def gather(self, commit: Commit) -> None:
+        for id, document in self._documents.items():
+            if id in self._originals:
+                commit.add_original(id, self._originals[id])
+            if id in self._unpurged:
+                commit.remove_tombstone(id)
+            commit.add_document(document, self._pieces.get(id, {}))
+            commit.remove_pieces(id, self._stale.get(id, set()).difference(document.pieces))
+        for id, purge in self._removed.items():
+            commit.remove_document(id, purge=purge)
+
+
+class Store:
+    def __init__(self, home: Home, disk: Disk | None = None) -> None:
+        self.home = home
+        self.archive = Archive(home, disk)
+        self.views = declared_views(home.settings)
+        self.catalog = Catalog(home.index / "catalog.sqlite", self.views)
+        # Called after each commit of this process.
+        self.listeners: list[Callable[[], None]] = []
+
+    @contextmanager
+    def change(self) -> Iterator[Transaction]:
+        """Make changes that are durable, all or none, when the block ends."""
+        archive, journal = self.archive, self.archive.journal
+        with archive.lock():
+            self._recover()
+            self._adopt_views()
+            transaction = Transaction(archive, self.catalog)
+            with self.catalog.database.transaction():
+                yield transaction
+                if not transaction:
+                    return
+                archive.tie_to_home()
+                with Workspace(self.home.staging) as folder:
+                    commit = Commit(archive.disk, folder / "commit", journal.head())
+                    transaction.gather(commit)
+                    journal.begin(commit)
+                journal.carry_out(commit.intent)
+                self.catalog.set_meta(head=commit.intent.token)
+            journal.finish()
+        for listener in self.listeners:
+            listener()
+
+    def edit(self, ids: Iterable[str], change: Callable[[Document], None]) -> list[Document]:
+        """Let `change` alter each document that exists, in one commit."""
+        with self.change() as transaction:
+            documents = list(filter(None, map(transaction.get, dict.fromkeys(ids))))
+            for document in documents:
+                before = repr(document)
+                change(document)
+                if repr(document) != before:
+                    transaction.put(document)
+        return documents
+
+    def refresh(self, *, views: bool = False) -> None:
+        """Before reading: mend a catalog that is missing, outdated or cut off by a crash."""
+        meta = self.catalog.meta()
+        usable = self._is_ours(meta) and not (views and meta.get("views") != self._view_version())
+        journal = self.archive.journal
+        if usable and not journal.is_open() and meta["head"] == journal.head():
+            return
+        # If the lock is taken, a living writer is in mid-commit, and the catalog is whole.
+        with self.archive.lock(wait=not usable) as held:
+            if held:
+                self._recover()
+                if views:
+                    self._refresh_views()
+
+    def view(self, name: str, query: ViewQuery) -> list[Row]:
+        from memex.catalog.view_rows import query_rows
+
+        if name not in self.views:
+            raise NotFoundError(
+                f"There is no view `{name}`.", f"Did you mean `{nearest(name, self.views)}`?"
+            )
+        self.refresh(views=True)
+        return query_rows(self.catalog.database.connection, self.views[name], query)
+
+    def rebuild(self, *, damaged: bool = False, tick: Callable[[], None] = lambda: None) -> None:
+        """Build the catalog anew from the archive."""
+        with self.archive.lock():
+            if damaged:
+                self.catalog.database.discard()
+            if not self._recover(tick):
+                self._rebuild(tick)
+
+    def close(self) -> None:
+        self.catalog.database.close()
+
+    def _is_ours(self, meta: dict[str, str]) -> bool:
+        return (meta.get("archive"), meta.get("schema")) == (self.archive.uuid, SCHEMA_VERSION)
+
+    def _recover(self, tick: Callable[[], None] = lambda: None) -> bool:
+        """Finish an open commit, and rebuild a catalog that is out of step. True if rebuilt."""
+        journal = self.archive.journal
+        meta = self.catalog.meta()
+        head = meta["head"] if self._is_ours(meta) else None
+        if intent := journal.open_intent():
+            journal.carry_out(intent)
+            if head in (intent.after, intent.token):
+                self._adopt_views()
+                self._catch_up(intent)
+                head = intent.token
+            journal.finish()
+        if head == journal.head():
+            return False
+        self._rebuild(tick)
+        return True
+
+    def _catch_up(self, intent: Intent) -> None:
+        tombstones = self.archive.tombstones()
+        with self.catalog.database.transaction():
+            for id in intent.ids:
+                if document := self.archive.document(id):
+                    self.catalog.put(document)
+                else:
+                    self.catalog.remove(id, purged=id in tombstones)
+            self.catalog.set_meta(head=intent.token)
+
+    def _rebuild(self, tick: Callable[[], None]) -> None:
+        archive, catalog = self.archive, self.catalog
+        if not self._is_ours(catalog.meta()):
+            catalog.database.create()
+        catalog.views = self.views
+        tombstones = archive.tombstones()
+        with catalog.database.transaction():
+            catalog.execute("CREATE TEMP TABLE found (id TEXT PRIMARY KEY)")
+            for table in ("ties", "view_rows", "files", "work", "expansion"):
+                catalog.execute(f"DELETE FROM {table}")
+            for id in archive.ids():
+                # The old row of a damaged document is the only copy of its edits.
+                document = archive.document(id) or catalog.get(id)
+                tick()
+                if document is None:
+                    log.warning("%s is damaged. Run `memex verify --repair`.", id)
+                # A mirror deletes nothing, so there a later tombstone outranks the document.
+                elif id not in tombstones or tombstones[id][0] < epoch_seconds(document.added):
+                    catalog.put(document)
+                    catalog.execute("INSERT INTO found VALUES (?)", id)
+            catalog.execute("DELETE FROM documents WHERE id NOT IN found")
+            catalog.execute("DROP TABLE found")
+            for id, (_, purged) in tombstones.items():
+                if catalog.state(id) is None:
+                    catalog.remove(id, purged=purged)
+            catalog.set_meta(
+                archive=archive.uuid,
+                schema=SCHEMA_VERSION,
+                epoch=os.urandom(16).hex(),
+                head=archive.journal.head(),
+                views=self._view_version(),
+            )
+
+    def _adopt_views(self) -> None:
+        """Keep up the views that the catalog has, which a newer process may have declared."""
+        _, self.catalog.views = msgspec.json.decode(
+            self.catalog.meta()["views"], type=tuple[str, dict[str, View]]
+        )
+
+    def _view_version(self) -> str:
+        from memex.catalog.collation import VERSION
+
+        return msgspec.json.encode((VERSION, self.views)).decode()
+
+    def _refresh_views(self) -> None:
+        """Make the rows again when the declared views have changed."""
+        from memex.catalog.view_rows import insert_rows
+
+        if self.catalog.meta()["views"] != self._view_version():
+            with self.catalog.database.transaction() as db:
+                db.execute("DELETE FROM view_rows")
+                for document in self.catalog.all():
+                    insert_rows(db, self.views.values(), document)
+                self.catalog.set_meta(views=self._view_version())
