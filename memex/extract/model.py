@@ -1,12 +1,14 @@
 """What goes into a reader and what comes out."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from msgspec import Struct
 
 from memex.config import Settings
 from memex.document import Fields, Status
+
+Wait = Literal["turn", "language", "server"]
 
 
 class Job(Struct, frozen=True, kw_only=True):
@@ -32,10 +34,20 @@ class Extraction(Struct, kw_only=True):
     status: Status = "ok"
     reason: str | None = None
     # What a pending file waits for: its turn at slow work, or something outside memex.
-    waits_for: Literal["turn", "language", "server"] | None = None
+    waits_for: Wait | None = None
     # Where each recognised word lies on its page: the content of the `.words` piece.
     words: bytes | None = None
     has_members: bool = False
+
+    def wait(self, waits_for: Wait, reason: str) -> Self:
+        self.status, self.waits_for, self.reason = "pending", waits_for, reason
+        return self
+
+    def lock(self, tried: str | None = None) -> Self:
+        """Mark it as needing a password, or another than the one `tried`."""
+        self.status = "locked"
+        self.reason = "The password does not open it." if tried else "It needs a password."
+        return self
 
 
 class Member(Struct, kw_only=True):

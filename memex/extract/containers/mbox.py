@@ -1,0 +1,3 @@
+import re
+
+SEPARATOR = re.compile(rb"From ")

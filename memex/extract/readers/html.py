@@ -1,0 +1,63 @@
+"""Web pages."""
+
+import re
+from typing import Any
+
+from selectolax.lexbor import LexborHTMLParser
+
+from memex.extract.facts.dates import iso_date
+from memex.extract.model import Extraction, Job
+from memex.extract.readers.plain import load_text
+
+# A line break before these tags keeps the words of neighbouring blocks apart, while a word
+# with markup inside stays whole. That is several times faster than walking the tree.
+_BLOCK_START = re.compile(
+    r"<(?=/?(?:p|div|br|hr|li|[uod]l|d[dt]|t[rdh]|table|caption|h[1-6]|pre|blockquote|center|form"
+    r"|section|article|aside|header|footer|nav|main|address|figure|figcaption|details|summary"
+    r"|option|button|label|legend|textarea|img|text)[\s/>])",
+    re.IGNORECASE | re.ASCII,
+)
+_META_NAMES = {
+    "author": "dc:creator",
+    "dc.creator": "dc:creator",
+    "citation_author": "dc:creator",
+    "description": "dc:description",
+    "keywords": "dc:subject",
+    "citation_doi": "prism:doi",
+}
+_PUBLISHED = (
+    *("article:published_time", "datepublished", "citation_publication_date", "citation_date"),
+    *("dc.date", "dcterms.date", "dcterms.created", "date"),
+)
+
+
+def read(job: Job) -> Extraction:
+    tree = _parse(load_text(job))
+    metadata: dict[str, Any] = {}
+    for element in tree.css("meta[content]"):
+        attributes = element.attributes
+        name = attributes.get("name") or attributes.get("property") or attributes.get("itemprop")
+        if name and (content := attributes["content"]):
+            name = name.lower()
+            metadata.setdefault(_META_NAMES.get(name, name), []).append(content)
+    metadata = {name: found if found[1:] else found[0] for name, found in metadata.items()}
+    if title := tree.css_first("head > title") or tree.css_first("h1"):
+        metadata["dc:title"] = title.text()
+    extraction = Extraction(pages=[_text(tree)], metadata=metadata)
+    if date := next(filter(None, (iso_date(metadata.get(name)) for name in _PUBLISHED)), None):
+        extraction.fields = {"date": date, "date_source": "metadata"}
+    return extraction
+
+
+def html_text(markup: str) -> str:
+    return _text(_parse(markup))
+
+
+def _parse(markup: str) -> LexborHTMLParser:
+    return LexborHTMLParser(_BLOCK_START.sub("\n<", markup))
+
+
+def _text(tree: LexborHTMLParser) -> str:
+    tree.strip_tags(["script", "style", "template", "iframe"])
+    text = tree.body.text() if tree.body else ""
+    return "\n".join(filter(None, map(str.strip, text.splitlines())))

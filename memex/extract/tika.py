@@ -1,0 +1,52 @@
+"""Apache Tika: in this process as native code, or on the configured server."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from memex.extract.formats import load
+from memex.extract.model import Extraction, Job
+from memex.extract.tika_result import from_tika
+
+_MAX_JAVA_INT = 2**31 - 1
+
+
+def read(job: Job) -> Extraction:
+    if job.settings.tika.url:
+        return load("tika_server.read")(job)  # type: ignore[no-any-return]
+    # One character too many shows that the text was cut.
+    limit = min(job.settings.limits.text_characters + 1, _MAX_JAVA_INT)
+    with _no_programs():
+        extractor = _extractor().set_extract_string_max_length(limit)
+        try:
+            text, metadata = extractor.extract_file_to_string(job.path)
+        # The binding raises TypeError for every error of Tika's.
+        except TypeError as error:
+            return from_tika("", {}, str(error))
+    return from_tika(text, metadata)
+
+
+@cache
+def _extractor() -> Any:
+    import iscc_tika
+
+    return (
+        iscc_tika.Extractor()
+        .set_ocr_config(iscc_tika.TesseractOcrConfig().set_skip_ocr(True))
+        .set_pdf_config(
+            iscc_tika.PdfParserConfig().set_ocr_strategy(iscc_tika.PdfOcrStrategy.NO_OCR)
+        )
+    )
+
+
+@contextmanager
+def _no_programs() -> Iterator[None]:
+    """Tika probes for Tesseract, ffmpeg and others on every call, and runs those it finds."""
+    path = os.environ.get("PATH", os.defpath)
+    os.environ["PATH"] = os.devnull
+    try:
+        yield
+    finally:
+        os.environ["PATH"] = path
