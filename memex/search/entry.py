@@ -1,0 +1,115 @@
+"""What both engines keep of a document besides its text."""
+
+from collections.abc import Callable, Iterator
+from datetime import date
+from os.path import splitext
+from typing import Self
+
+from msgspec import Struct
+
+from memex.document import FIXED_FIELDS, Document, epoch_seconds
+from memex.search.periods import day_number
+from memex.search.values import VALUE_KEYS, language_key, type_names
+
+# Fields that describe the file to programs, or that are searched in another way.
+_UNSEARCHED = FIXED_FIELDS | {"title", "date", "date_source", "content_type", "file_type"}
+_UNSEARCHED |= {"language", "pages"}
+
+
+class Entry(Struct, array_like=True):
+    id: str
+    file_name: str
+    title: str
+    date: str
+    added: str
+    content_type: str
+    language: str
+    status: str
+    tags: list[str]
+    authors: list[str]
+    names: list[str]
+    paths: list[str]
+    # Folder names, tags, authors, the note and the fields that rules or users add.
+    labels: list[str]
+
+    @classmethod
+    def of(cls, document: Document) -> Self:
+        fields = document.fields()
+        sources = document.sources
+        own = {"tags", "authors", "note", *document.layers.rules, *document.layers.user}
+        labels = [fields.get(name) for name in sorted(own - _UNSEARCHED)]
+        return cls(
+            id=document.id,
+            file_name=_whole(document.file_name),
+            title=" ".join(_texts(fields["title"])),
+            date=fields["date"],
+            added=document.added,
+            content_type=" ".join(_texts(fields["content_type"])),
+            language=language_key(" ".join(_texts(fields["language"]))),
+            status=document.status,
+            tags=_texts(fields["tags"]),
+            authors=_texts(fields["authors"]),
+            names=_texts([source.name for source in sources]),
+            paths=_texts([source.path for source in sources]),
+            labels=_texts([["/".join(source.folders) for source in sources], labels]),
+        )
+
+    def headings(self) -> list[str]:
+        return list(dict.fromkeys([self.title, *self.names]))
+
+    def scopes(self) -> dict[str, list[str]]:
+        """The texts that `name:`, `path:` and `author:` look at."""
+        return {"name": self.names, "path": self.paths, "author": self.authors}
+
+    def keys(self) -> list[str]:
+        """Each filter that the document passes, as `field:key`."""
+        values = {"tag": self.tags, "lang": [self.language], "status": [self.status]}
+        keys = [f"{f}:{VALUE_KEYS[f](v)}" for f in values for v in values[f] if v]
+        return keys + [f"type:{name}" for name in self._type_names()]
+
+    def facets(self) -> dict[str, list[str]]:
+        return {
+            "type": list(self._type_names()[:1]),
+            "tag": self.tags,
+            "year": [self.date[:4]],
+            "author": self.authors,
+            "language": [self.language] if self.language else [],
+        }
+
+    def days(self) -> dict[str, int]:
+        return {"date": day_number(self.date), "added": day_number(self.added)}
+
+    def moments(self) -> dict[str, int]:
+        """Numbers to sort by. Documents of one date are in the order of their arrival."""
+        added = max(0, round(epoch_seconds(self.added) * 100))
+        return {"date": date.fromisoformat(self.date).toordinal() << 41 | added, "added": added}
+
+    def _type_names(self) -> tuple[str, ...]:
+        return type_names(self.content_type, splitext(self.file_name)[1])
+
+
+def text_or_nothing(text: Callable[[str], str], id: str) -> str:
+    """A document whose text cannot be read is still found by its name."""
+    try:
+        return text(id)
+    except OSError:
+        return ""
+
+
+def _whole(text: str) -> str:
+    """Without lone surrogates, which no engine accepts."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _texts(value: object) -> list[str]:
+    return list(dict.fromkeys(_leaves(value)))
+
+
+def _leaves(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _leaves(item)
+    elif isinstance(value, str | int | float) and not isinstance(value, bool) and value != "":
+        yield _whole(str(value))

@@ -1,0 +1,97 @@
+"""Find the places in a text where a query matches."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate
+
+from memex.search.model import Span
+from memex.search.query import Node, Term, parse, wanted
+from memex.search.ranking import Match
+from memex.search.values import language_key
+from memex.search.variants import Variant, variants
+from memex.text.normalise import Folded, broken_words, searchable
+
+
+def mark(query: str, text: str, language: str | None = None) -> list[Span]:
+    """The character ranges of a text that match, in order. `language` is its document's."""
+    expanded = variants_in(text, parse(query), language_key(language or ""))
+    return Finder(text).spans(variant for group in expanded for variant in group)
+
+
+def mark_words(query: str, words: Sequence[str], language: str | None = None) -> list[int]:
+    """Which words of a page match, by their index. A phrase may span several."""
+    starts = [0, *accumulate(len(word) + 1 for word in words)]
+    marked: dict[int, None] = {}
+    for start, end in mark(query, " ".join(words), language):
+        indexes = range(bisect_right(starts, start) - 1, bisect_right(starts, end - 1))
+        marked |= dict.fromkeys(indexes)
+    return list(marked)
+
+
+def variants_in(text: str, tree: Node, language: str) -> list[list[Variant]]:
+    """The variants of each wanted term, with one text as the vocabulary."""
+    vocabulary = _TextVocabulary(text)
+    return [variants(term, vocabulary, [language]) for term in dict.fromkeys(wanted(tree))]
+
+
+def occurrences(variant: Variant, data: bytes) -> Iterator[Span]:
+    """Where a variant stands in folded text that has a space at each end."""
+    first, *rest = (word.encode() for word in variant.words)
+    goes_on = variant.match is Match.PREFIX
+    if rest:
+        # Starting with the word itself, not its space, lets the engine skip ahead.
+        pattern = b"%s(?<= %s) +%s" % (first, first, b" +".join(rest))
+        for found in re.finditer(pattern + (b"[^ ]*" if goes_on else b"(?= )"), data):
+            yield found.span()
+        return
+    needle = b" " + first + (b"" if goes_on else b" ")
+    end = 0
+    while (start := data.find(needle, end) + 1) > 0:
+        end = data.index(b" ", start)
+        yield start, end
+
+
+class Finder:
+    def __init__(self, text: str) -> None:
+        self.folded = Folded(text)
+
+    def spans(self, variants: Iterable[Variant]) -> list[Span]:
+        found: list[Span] = []
+        for variant in variants:
+            found += (self.folded.span(*at) for at in occurrences(variant, self.folded.data))
+            found += self.broken(variant)
+        merged: list[Span] = []
+        for start, end in sorted(found):
+            if merged and start < merged[-1][1]:
+                start, reach = merged.pop()
+                end = max(end, reach)
+            merged.append((start, end))
+        return merged
+
+    def broken(self, variant: Variant) -> list[Span]:
+        """The character ranges where a variant is hyphenated over two lines."""
+        return [span for word, span in self._broken if any(occurrences(variant, word))]
+
+    @cached_property
+    def _broken(self) -> list[tuple[bytes, Span]]:
+        return [(b" %s " % word, (a, b)) for word, a, b in broken_words(self.folded.text)]
+
+
+class _TextVocabulary:
+    def __init__(self, text: str) -> None:
+        self._data = b" %s " % searchable(text)
+
+    @cached_property
+    def _words(self) -> list[str]:
+        return list(set(self._data.decode().split()))
+
+    def holds(self, term: Term) -> bool:
+        return any(occurrences(Variant(term.words, Match.EXACT), self._data))
+
+    def starting(self, prefix: str) -> list[str]:
+        return [word for word in self._words if word.startswith(prefix)]
+
+    def around(self, word: str) -> list[str]:
+        return self._words
