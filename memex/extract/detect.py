@@ -14,6 +14,12 @@ UNKNOWN = "application/octet-stream"
 MARKDOWN = "text/markdown"
 OLE = "application/x-tika-msoffice"
 OOXML = "application/x-tika-ooxml"
+OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
+# A sender with a time or alone, and then a header. Not every mailbox escapes "From " in a body.
+MBOX_SEPARATOR = re.compile(
+    rb"From (?:[^\n]{0,900} \d\d?:\d\d[^\n]{0,40}\d{4}[^\n]{0,40}|\S{0,200}[ \r]{0,9})\n"
+    rb"(?=>?[!-9;-~]{1,200}:|>From )"
+)
 
 _HEAD_BYTES = 1 << 16
 _OPENING_BYTES = 1 << 13
@@ -112,7 +118,7 @@ def _binary_type(head: bytes, job: Job) -> str:
         from memex.extract.packages import zip_type
 
         return zip_type(job.path) or (found if found != UNKNOWN else "application/zip")
-    if head.startswith(b"\xd0\xcf\x11\xe0"):
+    if head.startswith(OLE_SIGNATURE):
         from memex.extract.packages import ole_type
 
         return ole_type(job.path) or (
@@ -162,11 +168,8 @@ def _text_type(head: bytes, name: str) -> str:
 
 
 def _mail_type(opening: bytes, suffix: str = "") -> str | None:
-    if opening.startswith(b"From "):
-        from memex.extract.containers.mbox import SEPARATOR
-
-        if SEPARATOR.match(opening):
-            return "application/mbox"
+    if MBOX_SEPARATOR.match(opening):
+        return "application/mbox"
     if headers := _HEADERS.match(opening):
         names = {name.lower() for name in _HEADER_NAME.findall(headers[1])}
         personal = names & {b"from", b"to", b"subject", b"date"}

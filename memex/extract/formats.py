@@ -12,7 +12,7 @@ class Format(NamedTuple):
 
     # (job) -> Extraction. None leaves the file to Tika.
     read: str | None = None
-    # (job) -> the entries of a container.
+    # (job) -> a context manager that gives a container's entries.
     entries: str | None = None
     # (job) -> the bytes of each picture inside, for OCR.
     pictures: str | None = None

@@ -1,11 +1,12 @@
 """What the pipeline calls. Importing this loads no parser."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from memex.errors import WorkerError
 from memex.extract.formats import format_of, load
 from memex.extract.model import Extraction, Job, Member
+from memex.extract.tika_leftovers import remove_leftovers
 
 if TYPE_CHECKING:
     from memex.workers.pool import Pool
@@ -29,6 +30,7 @@ def read_fully(job: Job, pool: "Pool") -> Extraction:
     try:
         extraction = pool.run(_step, "parse", job)
     except WorkerError:
+        remove_leftovers()
         extraction = pool.run(_step, "rescue", job)
         if extraction is None:
             raise
@@ -60,7 +62,7 @@ def continues(old: Job, new: Job) -> bool:
     return bool(load("ocr.same_leading_pages")(old, new))
 
 
-def _step(name: str, *arguments: object):  # type: ignore[no-untyped-def]
+def _step(name: str, *arguments: object) -> Any:
     """Run a function of `steps` without importing that module into the main process."""
     return load(f"steps.{name}")(*arguments)
 
@@ -81,5 +83,5 @@ def _add_picture_text(job: Job, extraction: Extraction, pool: "Pool") -> None:
             continue
         texts += recognised.pages
         if recognised.status == "pending":
-            extraction.wait(recognised.waits_for, recognised.reason)
+            extraction.wait(recognised.waits_for or "language", str(recognised.reason))
     extraction.pages[-1:] = ["\n\n".join(filter(None, texts))]

@@ -68,7 +68,8 @@ def _parse_on_server(job: Job, format: Format, hurry: bool) -> Extraction:
         return Extraction().wait("turn", "It is waiting to be read by the Tika server.")
     extraction = _attempt(load("readers.office.read") if format.pictures else tika.read, job)
     if format.entries and extraction.status == "ok":
-        extraction.has_members = any(load(format.entries)(job))
+        with load(format.entries)(job) as entries:
+            extraction.has_members = any(entries)
     return extraction
 
 

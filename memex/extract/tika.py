@@ -8,6 +8,7 @@ from typing import Any
 
 from memex.extract.formats import load
 from memex.extract.model import Extraction, Job
+from memex.extract.tika_leftovers import in_use, remove_leftovers
 from memex.extract.tika_result import from_tika
 
 _MAX_JAVA_INT = 2**31 - 1
@@ -18,8 +19,8 @@ def read(job: Job) -> Extraction:
         return load("tika_server.read")(job)  # type: ignore[no-any-return]
     # One character too many shows that the text was cut.
     limit = min(job.settings.limits.text_characters + 1, _MAX_JAVA_INT)
-    with _no_programs():
-        extractor = _extractor().set_extract_string_max_length(limit)
+    extractor = _extractor().set_extract_string_max_length(limit)
+    with _no_programs(), in_use():
         try:
             text, metadata = extractor.extract_file_to_string(job.path)
         # The binding raises TypeError for every error of Tika's.
@@ -32,6 +33,7 @@ def read(job: Job) -> Extraction:
 def _extractor() -> Any:
     import iscc_tika
 
+    remove_leftovers(patience=0)
     return (
         iscc_tika.Extractor()
         .set_ocr_config(iscc_tika.TesseractOcrConfig().set_skip_ocr(True))
