@@ -1,5 +1,6 @@
 """A document as it is stored, and the merge of its layers that users see."""
 
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import PurePosixPath
 from typing import Any, Literal, Self
@@ -20,7 +21,16 @@ Fields = dict[str, Any]
 FIXED_FIELDS = frozenset(
     {"_id", "format", "size", "added", "sources", "parents", "status", "reason", "file_name"}
     | {"year", "month", "day", "trashed", "superseded", "layers", "pieces"}
+    | {"pulled", "memex_base"}
 )
+
+
+# Told the name of a long job, how much of it is done, and how much there is.
+Progress = Callable[[str, int, int], None]
+
+
+def no_progress(job: str, done: int, total: int) -> None:
+    pass
 
 
 def timestamp(seconds: float | None = None) -> str:
@@ -49,7 +59,7 @@ class Source(Struct, kw_only=True, omit_defaults=True):
     parent: str | None = None
     # Tags that belong to the place, such as a mailbox's labels.
     tags: list[str] = []
-    # Shared by all versions of one file; the id of the first.
+    # Shared by all versions of one file.
     lineage: str | None = None
     # When other bytes took this place.
     replaced: str | None = None
@@ -83,6 +93,8 @@ class Document(Struct, kw_only=True):
     layers: Layers = field(default_factory=Layers)
     # The SHA-256 of each derived piece, by its suffix.
     pieces: dict[str, str] = {}
+    # Which edits from CouchDB it has taken in, so that none is applied twice.
+    pulled: Fields = {}
     format: int = FORMAT
 
     @property
@@ -119,6 +131,12 @@ class Document(Struct, kw_only=True):
         added = set(user.pop("tags", ())).union(add).difference(remove)
         removed = set(user.pop("removed_tags", ())).difference(add).union(remove)
         user.update({k: sorted(v) for k, v in (("tags", added), ("removed_tags", removed)) if v})
+
+    def inherit(self, edits: Fields) -> None:
+        """Take on another user layer, keeping the tags given here too."""
+        own_tags = self.layers.user.get("tags", [])
+        self.layers.user = self.layers.user | edits
+        self.retag(own_tags, [])
 
     def fields(self) -> Fields:
         """The merged document, as `show`, views and search see it."""
@@ -161,7 +179,8 @@ class Document(Struct, kw_only=True):
     def stored(self) -> Fields:
         """The whole of `<id>.couchdb.json`: the merged fields and what they were merged from."""
         layers = msgspec.structs.asdict(self.layers)
-        return self.fields() | {"format": self.format, "layers": layers, "pieces": self.pieces}
+        stored = self.fields() | {"format": self.format, "layers": layers, "pieces": self.pieces}
+        return stored | {"pulled": self.pulled} if self.pulled else stored
 
     @classmethod
     def parse(cls, stored: bytes | str) -> Self:

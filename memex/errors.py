@@ -1,7 +1,7 @@
 """Errors that users can act on. Each carries its remedy and its exit status."""
 
+import errno
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 
 class MemexError(Exception):
@@ -51,7 +51,24 @@ class WorkerCrash(WorkerError):
 class Interrupted(MemexError):
     """Memex is stopping; the work resumes on the next run."""
 
+    def __init__(self, cause: str = "Memex is stopping.", remedy: str = "") -> None:
+        super().__init__(cause, remedy)
+
+
+def describe(error: BaseException) -> str:
+    """Any error as a line for users."""
+    if isinstance(error, MemexError):
+        return str(error)
+    code = getattr(error, "sqlite_errorname", None) or getattr(error, "errno", None)
+    if code in ("SQLITE_FULL", errno.ENOSPC, errno.EDQUOT):
+        return "The disk is full. Nothing is lost; make room, and memex goes on."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else f"{error.strerror}."
+    return f"{type(error).__name__}: {error}"
+
 
 def nearest(name: str, known: Iterable[str]) -> str:
     """The known name that a misspelt one most likely means."""
+    from difflib import get_close_matches
+
     return get_close_matches(name, list(known), n=1, cutoff=0)[0]

@@ -9,7 +9,9 @@ import msgspec
 
 from memex.catalog.database import Database, is_damage
 from memex.catalog.follower import Change, Position
+from memex.catalog.known_files import KnownFiles
 from memex.catalog.views import View
+from memex.catalog.work import WorkQueue
 from memex.document import Document, Status
 from memex.errors import NotFoundError, UsageError
 
@@ -21,6 +23,8 @@ class Catalog:
     def __init__(self, path: Path, views: dict[str, View]) -> None:
         self.database = Database(path)
         self.views = views
+        self.files = KnownFiles(self.database)
+        self.work = WorkQueue(self.database)
 
     def execute(self, sql: str, *values: Any) -> sqlite3.Cursor:
         return self.database.connection.execute(sql, values)
@@ -46,11 +50,24 @@ class Catalog:
         row = self.execute("SELECT state FROM documents WHERE id = ?", id).fetchone()
         return row[0] if row else None
 
+    def status(self, id: str) -> Status | None:
+        row = self.execute("SELECT status FROM documents WHERE id = ?", id).fetchone()
+        return row[0] if row else None
+
+    def ids(self, *states: State) -> set[str]:
+        marks = ", ".join("?" * len(states))
+        rows = self.execute(f"SELECT id FROM documents WHERE state IN ({marks})", *states)
+        return {id for (id,) in rows}
+
+    def starting_with(self, prefix: str, limit: int) -> list[Document]:
+        start = prefix.lower().encode(errors="replace").decode()
+        where = "id >= ? AND id < ? ORDER BY id LIMIT ?"
+        return list(self._documents(where, start, start + "g", limit))
+
     def resolve(self, prefix: str) -> Document:
         """The one document whose id starts so."""
-        start = prefix.strip().lower().encode(errors="replace").decode()
-        found = list(self._documents("id >= ? AND id < ? ORDER BY id LIMIT 2", start, start + "g"))
-        if not found or not start:
+        found = self.starting_with(prefix.strip(), 2)
+        if not found or not prefix.strip():
             raise NotFoundError(
                 f"No document has an id that starts with {prefix!r}.", "`memex search` shows ids."
             )
@@ -73,6 +90,15 @@ class Catalog:
         """The documents with a source of that path, lineage or parent."""
         ids = "SELECT id FROM ties WHERE kind = ? AND value = ? LIMIT ?"
         return list(self._documents(f"id IN ({ids}) ORDER BY seq", kind, value, limit))
+
+    def other_versions(self, document: Document) -> list[Document]:
+        lineages = {source.lineage for source in document.sources if source.lineage}
+        found = {each.id: each for lineage in lineages for each in self.tied("lineage", lineage)}
+        return [each for each in found.values() if each.id != document.id]
+
+    def children(self, id: str) -> list[str]:
+        rows = self.execute("SELECT id FROM ties WHERE kind = 'parent' AND value = ?", id)
+        return [child for (child,) in rows]
 
     def with_identity(self, identity: str) -> str | None:
         row = self.execute("SELECT id FROM documents WHERE identity = ?", identity).fetchone()
@@ -126,13 +152,15 @@ class Catalog:
         db.executemany("INSERT INTO ties VALUES (?, ?, ?)", _ties(document))
         insert_rows(db, self.views.values(), document)
         if document.status == "pending":
-            self.execute("INSERT OR IGNORE INTO work (id) VALUES (?)", document.id)
+            self.work.enqueue(document)
 
     def remove(self, id: str, *, purged: bool) -> None:
         self._unlist(id)
         state = "purged" if purged else "dropped"
         self.execute("REPLACE INTO documents (id, state) VALUES (?, ?)", id, state)
-        self.execute("DELETE FROM work WHERE id = ?", id)
+        self.work.finish(id)
+        if purged:
+            self.set_meta(scrub="due")
 
     def _unlist(self, id: str) -> None:
         from memex.catalog.view_rows import delete_rows

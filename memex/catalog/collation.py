@@ -23,7 +23,7 @@ def sort_key(key: Any) -> bytes:
             return _TRUE if key else _FALSE
         case int() | float():
             (bits,) = struct.unpack(">Q", struct.pack(">d", key + 0.0))
-            return _NUMBER + (bits ^ (2**64 - 1 if bits >> 63 else 2**63)).to_bytes(8)
+            return _NUMBER + int(bits ^ (2**64 - 1 if bits >> 63 else 2**63)).to_bytes(8)
         case dict():
             return _OBJECT + b"".join(sort_key(k) + sort_key(v) for k, v in key.items()) + _END
         case _:

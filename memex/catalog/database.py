@@ -36,17 +36,18 @@ CREATE TABLE view_rows (
 -- Watched files as they were when last read, so that an unchanged one is not read again.
 CREATE TABLE files (path BLOB PRIMARY KEY, signature TEXT, id TEXT) WITHOUT ROWID;
 
--- Slow reading: how often it was tried, and when to try next.
+-- The queue of slow reading. `pages` is for telling the time left.
 CREATE TABLE work (
     id TEXT PRIMARY KEY,
-    attempts INTEGER NOT NULL DEFAULT 0,
+    pages INTEGER NOT NULL DEFAULT 1,
+    urgent INTEGER NOT NULL DEFAULT 0,
+    strikes INTEGER NOT NULL DEFAULT 0,
     delays INTEGER NOT NULL DEFAULT 0,
     due REAL NOT NULL DEFAULT 0,
-    waits_for TEXT,
-    members_done INTEGER NOT NULL DEFAULT 0,
-    urgent INTEGER NOT NULL DEFAULT 0
+    languages TEXT,
+    members_done INTEGER NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
-CREATE INDEX work_in_order ON work (urgent DESC, due);
+CREATE INDEX work_in_order ON work (urgent, pages);
 
 -- What has been unpacked from each outermost container.
 CREATE TABLE expansion (id TEXT PRIMARY KEY, bytes INTEGER, members INTEGER) WITHOUT ROWID
@@ -93,6 +94,15 @@ class Database:
         self.discard()
         self.connection.execute("PRAGMA journal_mode = WAL")
         self.connection.executescript(f"BEGIN; {_TABLES}; COMMIT;")
+
+    def is_sound(self) -> bool:
+        self.close()
+        try:
+            return bool(self.connection.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",))
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+            return False
 
     def discard(self) -> None:
         self.close()

@@ -36,6 +36,8 @@ class Follower(ABC):
 
     name: str
     batch_size = 500
+    # How often an idle daemon looks at the target.
+    poll_seconds: float = 2
 
     @abstractmethod
     def position(self) -> Position | None:
@@ -51,6 +53,10 @@ class Follower(ABC):
 
         Returns the reason for each document that the target refused, by id.
         """
+
+    def audit(self, visible: set[str]) -> set[str]:
+        """The documents that the target lacks or holds wrongly, given the visible ones."""
+        return visible.symmetric_difference(self.ids())
 
     def pull(self) -> None:  # noqa: B027
         """Carry what users changed in the target back into the archive."""

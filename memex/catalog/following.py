@@ -3,7 +3,8 @@
 import itertools
 import os
 import threading
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 
 import msgspec
 from msgspec import Struct
@@ -11,7 +12,8 @@ from msgspec import Struct
 from memex.archive.locks import locked
 from memex.catalog.follower import Change, Follower, Position
 from memex.catalog.store import Store
-from memex.errors import ArchiveError, MemexError
+from memex.document import Progress, no_progress
+from memex.errors import ArchiveError, MemexError, describe
 
 
 class Note(Struct):
@@ -38,32 +40,59 @@ class Following:
     def lag(self) -> int:
         return self._store.catalog.lag(self.note().position)
 
-    def catch_up(self, stop: threading.Event | None = None, *, retry_refused: bool = False) -> None:
+    def catch_up(
+        self,
+        stop: threading.Event | None = None,
+        *,
+        retry_refused: bool = False,
+        wait: bool = True,
+        progress: Progress = no_progress,
+    ) -> None:
         """Bring the target up to all that is committed now.
 
         The lock is given up after each few batches, so that no process waits long for it.
+        Without `wait`, the work is left to a process that is already at it.
         """
         self._store.refresh()
         goal = self._store.catalog.position()
         while not (stop and stop.is_set()):
-            with locked(self._lock):
-                note = self.note()
-                before = msgspec.json.encode(note)
-                try:
-                    position = self._advance(note, stop, retry_refused)
-                    note.error = None
-                except (MemexError, OSError) as error:
-                    note.error = str(error)
-                    raise
-                finally:
-                    self.follower.release()
-                    if msgspec.json.encode(note) != before:
-                        self._save(note)
+            with self.turn(wait=wait) as note:
+                if note is None:
+                    return
+                position = self._advance(note, stop, retry_refused)
             retry_refused = False
+            progress("Indexing", position.seq, max(goal.seq, position.seq))
             if position.epoch != goal.epoch:
                 goal = self._store.catalog.position()
             if position.seq >= goal.seq:
                 return
+
+    def resend(self, ids: Iterable[str]) -> None:
+        """Send documents again that the target has lost or holds wrongly."""
+        with self.turn() as note:
+            if note and (position := self.follower.position()):
+                for batch in self._batches(ids):
+                    self._apply([self._change(id) for id in batch], position, note)
+
+    @contextmanager
+    def turn(self, *, wait: bool = True) -> Iterator[Note | None]:
+        """Have the target to oneself; None if it is taken and `wait` is off."""
+        with locked(self._lock, wait=wait) as held:
+            if not held:
+                yield None
+                return
+            note = self.note()
+            before = msgspec.json.encode(note)
+            try:
+                yield note
+                note.error = None
+            except (MemexError, OSError) as error:
+                note.error = describe(error)
+                raise
+            finally:
+                self.follower.release()
+                if msgspec.json.encode(note) != before:
+                    self._save(note)
 
     def _advance(self, note: Note, stop: threading.Event | None, retry_refused: bool) -> Position:
         catalog, follower = self._store.catalog, self.follower
@@ -91,13 +120,18 @@ class Following:
     def _start_over(self, end: Position, note: Note) -> Position:
         """Remove what the catalog does not know; the feed from its start brings all the rest."""
         note.refused = {}
-        unknown = iter([id for id in self.follower.ids() if self._store.catalog.state(id) is None])
-        while batch := list(itertools.islice(unknown, self.follower.batch_size)):
+        unknown = [id for id in self.follower.ids() if self._store.catalog.state(id) is None]
+        for batch in self._batches(unknown):
             # No epoch yet: a crash here must repeat the comparison.
             self._apply([Change(id, None) for id in batch], Position(end.archive, "", 0), note)
         start = Position(end.archive, end.epoch, 0)
         self._apply([], start, note)
         return start
+
+    def _batches(self, ids: Iterable[str]) -> Iterator[list[str]]:
+        rest = iter(ids)
+        while batch := list(itertools.islice(rest, self.follower.batch_size)):
+            yield batch
 
     def _change(self, id: str) -> Change:
         catalog = self._store.catalog

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,10 +15,10 @@ from memex.archive.commit import Commit, Intent
 from memex.archive.disk import Disk
 from memex.archive.staging import Workspace
 from memex.catalog.catalog import Catalog
-from memex.catalog.database import SCHEMA_VERSION
+from memex.catalog.database import SCHEMA_VERSION, is_damage
 from memex.catalog.views import Row, View, ViewQuery, declared_views
 from memex.config import Home
-from memex.document import Document, epoch_seconds
+from memex.document import Document, Progress, epoch_seconds, no_progress
 from memex.errors import NotFoundError, nearest
 
 log = logging.getLogger(__name__)
@@ -64,6 +65,9 @@ class Transaction:
         self._removed.pop(id, None)
         self._documents[id] = document
         self.catalog.put(document)
+
+    def has_original(self, id: str) -> bool:
+        return id in self._originals
 
     def remove(self, id: str, *, purge: bool) -> None:
         """Take a document out for good. A purge leaves a tombstone, which keeps it out."""
@@ -115,6 +119,7 @@ class Store:
                 journal.carry_out(commit.intent)
                 self.catalog.set_meta(head=commit.intent.token)
             journal.finish()
+            self._scrub_if_due()
         for listener in self.listeners:
             listener()
 
@@ -134,7 +139,8 @@ class Store:
         meta = self.catalog.meta()
         usable = self._is_ours(meta) and not (views and meta.get("views") != self._view_version())
         journal = self.archive.journal
-        if usable and not journal.is_open() and meta["head"] == journal.head():
+        is_settled = usable and meta["head"] == journal.head() and not meta.get("scrub")
+        if is_settled and not journal.is_open():
             return
         # If the lock is taken, a living writer is in mid-commit, and the catalog is whole.
         with self.archive.lock(wait=not usable) as held:
@@ -153,13 +159,24 @@ class Store:
         self.refresh(views=True)
         return query_rows(self.catalog.database.connection, self.views[name], query)
 
-    def rebuild(self, *, damaged: bool = False, tick: Callable[[], None] = lambda: None) -> None:
+    def rebuild(self, progress: Progress = no_progress) -> None:
         """Build the catalog anew from the archive."""
         with self.archive.lock():
-            if damaged:
+            if not self.catalog.database.is_sound():
                 self.catalog.database.discard()
-            if not self._recover(tick):
-                self._rebuild(tick)
+            if not self._recover(progress):
+                self._rebuild(progress)
+
+    def notice_damage(self, error: BaseException) -> bool:
+        """If the error means a damaged catalog, throw that away; the next use rebuilds it."""
+        if not is_damage(error):
+            return False
+        with self.archive.lock():
+            # Another thread or process may have mended it already.
+            if not self.catalog.database.is_sound():
+                log.warning("The catalog is damaged, and is built anew from the archive.")
+                self.catalog.database.discard()
+        return True
 
     def close(self) -> None:
         self.catalog.database.close()
@@ -167,7 +184,7 @@ class Store:
     def _is_ours(self, meta: dict[str, str]) -> bool:
         return (meta.get("archive"), meta.get("schema")) == (self.archive.uuid, SCHEMA_VERSION)
 
-    def _recover(self, tick: Callable[[], None] = lambda: None) -> bool:
+    def _recover(self, progress: Progress = no_progress) -> bool:
         """Finish an open commit, and rebuild a catalog that is out of step. True if rebuilt."""
         journal = self.archive.journal
         meta = self.catalog.meta()
@@ -179,10 +196,17 @@ class Store:
                 self._catch_up(intent)
                 head = intent.token
             journal.finish()
-        if head == journal.head():
-            return False
-        self._rebuild(tick)
-        return True
+        if is_behind := head != journal.head():
+            self._rebuild(progress)
+        self._scrub_if_due()
+        return is_behind
+
+    def _scrub_if_due(self) -> None:
+        """After a purge, even one cut short by a crash, leave no trace under `index/`."""
+        if self.catalog.meta().get("scrub"):
+            shutil.rmtree(self.home.cache, ignore_errors=True)
+            self.catalog.database.scrub()
+            self.catalog.set_meta(scrub="")
 
     def _catch_up(self, intent: Intent) -> None:
         tombstones = self.archive.tombstones()
@@ -194,20 +218,20 @@ class Store:
                     self.catalog.remove(id, purged=id in tombstones)
             self.catalog.set_meta(head=intent.token)
 
-    def _rebuild(self, tick: Callable[[], None]) -> None:
+    def _rebuild(self, progress: Progress) -> None:
         archive, catalog = self.archive, self.catalog
         if not self._is_ours(catalog.meta()):
             catalog.database.create()
         catalog.views = self.views
-        tombstones = archive.tombstones()
+        ids, tombstones = list(archive.ids()), archive.tombstones()
         with catalog.database.transaction():
             catalog.execute("CREATE TEMP TABLE found (id TEXT PRIMARY KEY)")
             for table in ("ties", "view_rows", "files", "work", "expansion"):
                 catalog.execute(f"DELETE FROM {table}")
-            for id in archive.ids():
+            for done, id in enumerate(ids, 1):
                 # The old row of a damaged document is the only copy of its edits.
                 document = archive.document(id) or catalog.get(id)
-                tick()
+                progress("Cataloguing", done, len(ids))
                 if document is None:
                     log.warning("%s is damaged. Run `memex verify --repair`.", id)
                 # A mirror deletes nothing, so there a later tombstone outranks the document.

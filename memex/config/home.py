@@ -20,7 +20,10 @@ class Home:
         self.staging = self.path / "staging"
         self.index = self.path / "index"
         self.locks = self.path / "locks"
+        self.daemon_lock = self.locks / "daemon"
         self.log = self.path / "memex.log"
+        self.token = self.path / "token"
+        self.cache = self.index / "cache"
         self.stack = self.path / "stack"
         self.settings_file = self.path / "memex.toml"
         self.stack_settings_file = self.stack / "settings.toml"
@@ -34,12 +37,18 @@ class Home:
         """A path from the settings; a relative one starts at the home."""
         return (self.path / Path(setting).expanduser()).resolve()
 
+    @property
+    def own_paths(self) -> list[Path]:
+        """What memex must never take in: its archive, its working files and its secrets."""
+        folders = [self.processed, self.staging, self.index, self.locks, self.stack]
+        return [*folders, self.token, self.settings_file, self.log]
+
     def _refuse_overlaps(self) -> None:
         # The inbox is emptied, so it must not hold, or lie in, anything that has to stay.
         for own in (self.path, self.processed):
             if own.is_relative_to(self.inbox):
                 raise SettingsError(f"The inbox {self.inbox} holds {own}.", "Choose another.")
-        for own in (self.processed, self.staging, self.index, self.stack):
+        for own in self.own_paths:
             if self.inbox.is_relative_to(own):
                 raise SettingsError(f"The inbox {self.inbox} lies in {own}.", "Choose another.")
         for own in (self.staging, self.index):

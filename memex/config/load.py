@@ -34,11 +34,12 @@ def load_settings(files: Sequence[Path], overrides: Mapping[str, Any] | None = N
         raise SettingsError(f"A setting has a wrong value: {problem}.") from None
 
 
-def without_secrets(settings: Settings) -> dict[str, Any]:
-    """The settings as plain data, fit to store beside the documents."""
-    values: dict[str, Any] = msgspec.to_builtins(settings)
-    for section in (values[name] for name in ("tika", "couchdb", "meilisearch")):
-        section["url"] = _URL_CREDENTIALS.sub("", section["url"])
+def without_secrets(path: Path) -> dict[str, Any]:
+    """What a settings file says, fit to store beside the documents."""
+    values = _read(path)
+    for section in (values.get(name, {}) for name in ("tika", "couchdb", "meilisearch")):
+        if "url" in section:
+            section["url"] = _URL_CREDENTIALS.sub("", section["url"])
         for secret in _SECRETS:
             section.pop(secret, None)
     return values

@@ -1,0 +1,1 @@
+"""From a file to a document: watch, settle, hash, stage, extract, publish."""

@@ -1,24 +1,23 @@
 """The worker's side: run the tasks that arrive until the parent goes."""
 
-import fcntl
 import os
 import resource
-import signal
 import sys
 from collections.abc import Iterator
 from multiprocessing.connection import Connection
 
 from memex.errors import MemexError, WorkerError
+from memex.workers.lifeline import die_with
 
 
 def serve(channel: int, lifeline: int, memory_mb: int, niceness: int) -> None:
     # Parsers leave copies of what they read in temporary files.
     os.umask(0o077)
     os.nice(niceness)
+    die_with(lifeline, os.getpgrp())
     if sys.platform == "linux":
         # Tika's native code panics under RLIMIT_AS.
         resource.setrlimit(resource.RLIMIT_DATA, (memory_mb << 20, memory_mb << 20))
-        _die_with(lifeline)
     # A core dump would hold the document.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     connection = Connection(channel)
@@ -38,16 +37,6 @@ def serve(channel: int, lifeline: int, memory_mb: int, niceness: int) -> None:
             connection.send(("error", WorkerError(f"Reading it took more than {memory_mb} MB.")))
         except Exception as error:
             connection.send(("error", WorkerError(f"{type(error).__name__}: {error}")))
-
-
-def _die_with(lifeline: int) -> None:
-    """Have the kernel kill this process group when the parent's end of the pipe closes.
-
-    That works even while native code spins, and takes programs that a parser started along.
-    """
-    fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
-    fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 
 if __name__ == "__main__":

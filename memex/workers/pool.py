@@ -42,7 +42,8 @@ class _Worker:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            start_new_session=True,
+            # Its own group, to be killed as one; not its own session, where niceness is void.
+            process_group=0,
             env=os.environ
             | {"OMP_THREAD_LIMIT": "1", "OPENBLAS_NUM_THREADS": "1", "TMPDIR": self.scratch}
             | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
@@ -167,7 +168,7 @@ class Pool:
 
     def _refuse_if_closed(self) -> None:
         if self._closed:
-            raise Interrupted("Memex is stopping.")
+            raise Interrupted()
 
     def _end_idle(self) -> None:
         with self._changed:

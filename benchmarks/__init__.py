@@ -1,0 +1,1 @@
+"""Measurements against peers, side by side in one run. `docs/performance.md` has the figures."""

@@ -1,0 +1,93 @@
+"""Keep a memex running: signals, systemd's notices, the log file and changed settings."""
+
+import logging
+import os
+import signal
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from logging.handlers import RotatingFileHandler
+
+from memex.catalog.views import declared_views
+from memex.config import Home
+from memex.errors import MemexError
+from memex.facade.memex import Memex
+
+log = logging.getLogger(__name__)
+
+# Runs beside the watchers for as long as they do.
+Service = Callable[[Memex], AbstractContextManager[object]]
+
+
+class Daemon:
+    """Runs until SIGINT or SIGTERM, and starts afresh when a settings file changes."""
+
+    def __init__(self, memex: Memex, service: Service = lambda _: nullcontext()) -> None:
+        self._memex, self._service = memex, service
+        self._stop = threading.Event()
+        self._is_ending = self._is_ready = False
+        self._settings_seen = self._settings_state()
+
+    def run(self, announce: Callable[[Memex], None]) -> None:
+        """Call this in the main thread. `announce` is called whenever watching has begun."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._end)
+        with _log_file(self._memex.home):
+            while not self._is_ending:
+                with self._memex as memex, ExitStack() as services:
+                    self._is_ready = False
+                    memex.watch(self._stop, lambda: self._beat(services, announce))
+                self._stop = threading.Event()
+                if not self._is_ending:
+                    log.info("The settings have changed; starting afresh.")
+                    self._memex = Memex(memex.home.path)
+
+    def _end(self, *_: object) -> None:
+        self._is_ending = True
+        _notify("STOPPING=1")
+        # Not here: the interrupted thread may hold the event's lock.
+        threading.Thread(target=self._stop.set).start()
+
+    def _beat(self, services: ExitStack, announce: Callable[[Memex], None]) -> None:
+        if not self._is_ready:
+            self._is_ready = True
+            services.enter_context(self._service(self._memex))
+            announce(self._memex)
+            _notify("READY=1")
+        _notify("WATCHDOG=1")
+        if self._settings_seen != (state := self._settings_state()):
+            self._settings_seen = state
+            try:
+                home = Home(self._memex.home.path)
+                declared_views(home.settings)
+            except MemexError as error:
+                log.warning("The old settings stay in force. %s", error)
+            else:
+                if home.settings != self._memex.home.settings:
+                    self._stop.set()
+
+    def _settings_state(self) -> list[int | None]:
+        files = (self._memex.home.settings_file, self._memex.home.stack_settings_file)
+        return [file.stat().st_ctime_ns if file.exists() else None for file in files]
+
+
+def _notify(state: str) -> None:
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
+            channel.sendto(state.encode(), "\0" + address[1:] if address[0] == "@" else address)
+
+
+@contextmanager
+def _log_file(home: Home) -> Iterator[None]:
+    handler = RotatingFileHandler(
+        home.log, maxBytes=2 << 20, backupCount=1, encoding="utf-8", errors="backslashreplace"
+    )
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    logger = logging.getLogger("memex")
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        handler.close()

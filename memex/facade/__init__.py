@@ -1,0 +1,1 @@
+"""The library: `Memex` wires the parts together."""

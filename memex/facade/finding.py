@@ -1,0 +1,141 @@
+"""Library calls that find and show documents."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from memex.catalog.following import Following
+from memex.catalog.views import Row, ViewQuery
+from memex.document import Fields
+from memex.errors import ArchiveError, NotFoundError, UnavailableError, UsageError
+from memex.facade.base import Base, entry
+from memex.search.model import DamagedIndexError, Engine, Request, Results, Sort
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+EngineName = Literal["embedded", "meilisearch"]
+
+
+class Finding(Base):
+    @entry
+    def search(
+        self,
+        query: str,
+        *,
+        limit: int = 20,
+        offset: int = 0,
+        sort: Sort = "relevance",
+        facets: bool = False,
+        exact: bool = False,
+        engine: EngineName | None = None,
+    ) -> Results:
+        """One hit for each matching document. `exact` turns typos, stems and prefixes off."""
+        request, notice = Request(query, limit, offset, sort, facets, exact), None
+        if (engine or self.home.settings.search.engine) == "meilisearch":
+            if not (following := self.followers.meilisearch):
+                raise UsageError(
+                    "Meilisearch is not set up.", "Set meilisearch.url, or run `memex stack up`."
+                )
+            try:
+                return self._search_meilisearch(following, request)
+            except UnavailableError as error:
+                notice = f"The embedded index answered instead. {error.cause}"
+        results = self._ask_embedded(lambda engine: engine.search(request))
+        return msgspec.structs.replace(results, notice=notice) if notice else results
+
+    @entry
+    def view(self, /, name: str, **options: Any) -> list[Row]:
+        """Query a view with CouchDB's parameters; see `ViewQuery`."""
+        query, following = ViewQuery(**options), self.followers.couchdb
+        name = name.removeprefix("memex/")
+        if not following:
+            if "/" in name:
+                raise UsageError(
+                    f"`{name}` would be a JavaScript view, and CouchDB is not set up.",
+                    "Set couchdb.url, or run `memex stack up`.",
+                )
+            return self.store.view(name, query)
+        from memex.sync.couchdb_views import CouchViews
+
+        is_declared = "/" not in name
+        try:
+            if not self.followers.has_daemon and not (is_declared and following.lag()):
+                following.catch_up(wait=False)
+                self.followers.settle([self.followers.embedded])
+            if not is_declared or not following.lag():
+                return CouchViews(self.store).query(name, query)
+        except (UnavailableError, NotFoundError, ArchiveError) as error:
+            if not is_declared:
+                raise
+            if name in self.store.views:
+                log.warning("SQLite answered instead. %s", error.cause)
+        return self.store.view(name, query)
+
+    @entry
+    def get(self, id: str) -> Fields:
+        """A document's merged fields. Here and everywhere, an id may be any unique prefix."""
+        return self.store.catalog.resolve(id).fields()
+
+    @entry
+    def text(self, id: str) -> str:
+        """Its text, with a form feed between pages."""
+        return self.store.archive.text(self.store.catalog.resolve(id).id)
+
+    @entry
+    def metadata(self, id: str) -> dict[str, Any]:
+        """Its metadata, under Tika's key names."""
+        return self.store.archive.metadata(self.store.catalog.resolve(id).id)
+
+    @entry
+    def original(self, id: str) -> Path:
+        """The archived original. It is read-only, and named by its id."""
+        return self.store.archive.original(self.store.catalog.resolve(id).id)
+
+    @entry
+    def named_copy(self, id: str) -> Path:
+        """A read-only copy under its own name, for other programs to open. It lasts a day."""
+        from memex.upkeep.export import lend
+
+        return lend(self.store, self.store.catalog.resolve(id))
+
+    @entry
+    def children(self, id: str, limit: int = -1) -> list[Fields]:
+        """What was unpacked from a container."""
+        catalog = self.store.catalog
+        return [each.fields() for each in catalog.tied("parent", catalog.resolve(id).id, limit)]
+
+    @entry
+    def versions(self, id: str) -> list[Fields]:
+        """The other versions of the same file, the newest first."""
+        document = self.store.catalog.resolve(id)
+        others = self.store.catalog.other_versions(document)
+        return [each.fields() for each in sorted(others, key=lambda d: d.added, reverse=True)]
+
+    def _search_meilisearch(self, following: Following, request: Request) -> Results:
+        if following.lag() and not self.followers.has_daemon:
+            following.catch_up(wait=False)
+        results = self.followers.meilisearch_search.search(request)
+        if lag := following.lag():
+            results = msgspec.structs.replace(results, notice=f"Meilisearch is {lag} behind.")
+        return results
+
+    def _ask_embedded(self, ask: Callable[[Engine], T]) -> T:
+        following, engine = self.followers.embedded, self.followers.embedded_search
+        seen, end = following.note().position, self.store.catalog.position()
+        if seen is None or seen.epoch != end.epoch:
+            following.catch_up()
+        elif seen.seq != end.seq and not self.followers.has_daemon:
+            following.catch_up(wait=False)
+        try:
+            return ask(engine)
+        except DamagedIndexError:
+            with following.turn():
+                # Another process may have been mending it.
+                if not engine.check():
+                    engine.clear()
+            following.catch_up()
+            return ask(engine)

@@ -1,0 +1,59 @@
+"""The state of a memex at a glance."""
+
+from msgspec import Struct
+
+from memex.catalog.store import Store
+from memex.facade.followers import Followers
+from memex.ingest.activity import Activity, read_activity
+
+
+class FollowerStatus(Struct):
+    # How many changed documents it has yet to see.
+    lag: int
+    error: str | None
+    # The reason for each document that its target would not take, by id.
+    refused: dict[str, str]
+
+
+class Status(Struct, kw_only=True):
+    documents: int
+    pending: int
+    locked: int
+    failed: int
+    trashed: int
+    superseded: int
+    bytes: int
+    daemon: bool
+    backlog: Activity
+    followers: dict[str, FollowerStatus]
+    home: str
+    inbox: str
+
+
+def status_of(store: Store, followers: Followers) -> Status:
+    counts = store.catalog.counts()
+
+    def count(state: str, status: str | None = None) -> int:
+        return sum(
+            n for key, (n, _) in counts.items() if key[1] == state and status in (None, key[0])
+        )
+
+    daemon = followers.has_daemon
+    notes = {each.follower.name: each.note() for each in followers.all}
+    return Status(
+        documents=count("visible"),
+        pending=count("visible", "pending"),
+        locked=count("visible", "locked"),
+        failed=count("visible", "failed"),
+        trashed=count("trashed"),
+        superseded=count("superseded"),
+        bytes=sum(size for _, size in counts.values()),
+        daemon=daemon,
+        backlog=read_activity(store.home) if daemon else Activity(),
+        followers={
+            name: FollowerStatus(store.catalog.lag(note.position), note.error, note.refused)
+            for name, note in notes.items()
+        },
+        home=str(store.home.path),
+        inbox=str(store.home.inbox),
+    )

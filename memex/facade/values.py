@@ -1,0 +1,24 @@
+"""Check and tidy what callers hand in."""
+
+import os
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+from memex.errors import UsageError
+from memex.ingest.arrival import displayable
+
+
+def as_list(one_or_many: Any) -> list[Any]:
+    return [one_or_many] if isinstance(one_or_many, str | os.PathLike) else list(one_or_many)
+
+
+def clean_text(text: str) -> str:
+    return unicodedata.normalize("NFC", displayable(text)).replace("\0", "")
+
+
+def clean_tags(tags: Iterable[str]) -> list[str]:
+    cleaned = [" ".join(clean_text(tag).split()).removeprefix("#") for tag in as_list(tags)]
+    if not all(cleaned):
+        raise UsageError("A tag cannot be empty.")
+    return cleaned

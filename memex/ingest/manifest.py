@@ -1,0 +1,46 @@
+"""The manifest of an export: a JSON line for each file, with its path and its document."""
+
+import os
+from urllib.parse import quote, unquote_to_bytes
+
+import msgspec
+
+from memex.document import Document, Fields
+
+NAME = "memex-manifest.jsonl"
+
+Exported = dict[str, Document]
+
+
+class _Line(msgspec.Struct):
+    # Percent-encoded, since a name need not be UTF-8.
+    path: str
+    document: msgspec.Raw
+
+
+def is_named(path: str) -> bool:
+    return path.endswith(f"/{NAME}")
+
+
+def line(relative: str, document: Document) -> bytes:
+    entry: Fields = {
+        "path": quote(os.fsencode(relative), safe="/ (),"),
+        "document": document.stored(),
+    }
+    return msgspec.json.encode(entry) + b"\n"
+
+
+def read(path: str) -> Exported | None:
+    """The documents by the full path of their file; None if this is no manifest after all."""
+    folder, exported = os.path.dirname(path), {}
+    try:
+        with open(path, "rb") as file:
+            for text in filter(bytes.strip, file):
+                entry = msgspec.json.decode(text, type=_Line)
+                document = Document.parse(bytes(entry.document))
+                # Fails now, rather than in a commit, on values that cannot be merged.
+                document.fields()
+                exported[f"{folder}/{os.fsdecode(unquote_to_bytes(entry.path))}"] = document
+    except (OSError, msgspec.MsgspecError, ValueError, TypeError, LookupError, AttributeError):
+        return None
+    return exported

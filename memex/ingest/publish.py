@@ -1,0 +1,103 @@
+"""Turn what the stages found into stored documents."""
+
+import msgspec
+
+from memex.archive.layout import METADATA, TEXT, WORDS
+from memex.catalog.store import Transaction
+from memex.document import PAGE_BREAK, Document, Source, timestamp
+from memex.extract.model import Extraction
+from memex.ingest import versions
+from memex.ingest.arrival import Changed, Item, Outcome
+
+# A short new scan is read before any backlog.
+_URGENT_PAGES = 10
+
+
+def publish(transaction: Transaction, item: Item) -> Outcome:
+    """Raises `Changed`, having altered nothing, if the item has to go through again."""
+    arrival, catalog = item.arrival, transaction.catalog
+    twin = arrival.identity and catalog.with_identity(arrival.identity)
+    id = twin or item.id
+    document = transaction.get(id)
+    if document is None and catalog.state(id) == "purged" and not arrival.deliberate:
+        outcome = Outcome(id, "purged")
+    elif document is None and not (item.staged and item.extraction):
+        raise Changed("Its archived copy has just been removed.")
+    elif arrival.source is None:
+        assert document and item.extraction
+        _read_again(transaction, document, item.extraction)
+        outcome = Outcome(id, "duplicate")
+    else:
+        outcome = Outcome(id, "duplicate" if document else "added")
+        _store(transaction, item, arrival.source, document)
+    if arrival.source and arrival.signature:
+        catalog.files.remember(arrival.source.via, arrival.path, arrival.signature, id)
+    return outcome
+
+
+def record_reading(document: Document, extraction: Extraction) -> dict[str, bytes]:
+    """Replace the extracted layer, and return the derived pieces that go with it."""
+    document.layers.extracted = extraction.fields
+    document.status, document.reason = extraction.status, extraction.reason
+    pieces = {
+        TEXT: PAGE_BREAK.join(extraction.pages).encode(),
+        METADATA: msgspec.json.encode(extraction.metadata),
+    }
+    return pieces | {WORDS: extraction.words} if extraction.words else pieces
+
+
+def replace_reading(transaction: Transaction, document: Document, extraction: Extraction) -> None:
+    """Store a later reading, unless it would trade good text for none."""
+    if extraction.status == "ok" or document.status != "ok":
+        transaction.put(document, pieces=record_reading(document, extraction))
+
+
+def _read_again(transaction: Transaction, document: Document, extraction: Extraction) -> None:
+    transaction.catalog.work.finish(document.id)
+    if extraction.status == "pending":
+        transaction.catalog.work.enqueue(document)
+    else:
+        replace_reading(transaction, document, extraction)
+
+
+def _store(transaction: Transaction, item: Item, source: Source, known: Document | None) -> None:
+    arrival, exported = item.arrival, item.arrival.exported
+    before = known and msgspec.json.encode(known)
+    document = known or Document(id=item.id, size=item.size, added=timestamp(), sources=[])
+    # An export's folders and names are made up; its manifest has the real ones.
+    if exported and exported.id == document.id:
+        document.added = known.added if known else exported.added
+        document.layers.user = exported.layers.user | document.layers.user
+        for earlier in exported.sources:
+            if not versions.source_at(document, earlier):
+                document.sources.append(earlier)
+        if document.superseded:
+            versions.attach(document, source)
+    elif source.via == "kept":
+        versions.attach_kept(transaction, document, source)
+    elif not arrival.deliberate and source.via == "inbox" and versions.source_at(document, source):
+        pass  # A leftover of a removal says nothing new.
+    elif item.continues:
+        versions.attach_continuation(transaction, document, source, item.continues)
+    else:
+        versions.attach(document, source)
+    if arrival.deliberate:
+        document.trashed = False
+    document.retag(arrival.tags, [])
+
+    if known is None:
+        assert item.extraction
+        pieces = record_reading(document, item.extraction)
+        transaction.put(document, original=item.staged, pieces=pieces)
+        _hurry(transaction, item, document)
+    elif item.staged and item.id == document.id and not transaction.has_original(item.id):
+        transaction.put(document, original=item.staged)
+    elif msgspec.json.encode(document) != before:
+        transaction.put(document)
+
+
+def _hurry(transaction: Transaction, item: Item, document: Document) -> None:
+    queue = transaction.catalog.work
+    if item.arrival.urgent and (work := queue.get(document.id)) and work.pages <= _URGENT_PAGES:
+        work.urgent = True
+        queue.save(work)

@@ -1,0 +1,84 @@
+"""Hash an arriving file, and copy it into staging unless the archive has it."""
+
+import hashlib
+import itertools
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from stat import S_ISREG
+
+from memex.catalog.store import Store
+from memex.errors import MemexError
+from memex.ingest.arrival import Arrival, Changed, Item, signature
+from memex.ingest.walk import NOT_REGULAR
+
+# A file up to this size is hashed in memory, so a duplicate is never written.
+SMALL_BYTES = 16 << 20
+_CHUNK = 1 << 20
+
+
+class Stager:
+    def __init__(self, store: Store, folder: Path, check_stop: Callable[[], None]) -> None:
+        self._store, self._folder, self._check_stop = store, folder, check_stop
+        self._numbers = itertools.count()
+
+    def stage(self, arrival: Arrival) -> Item:
+        if arrival.source is None:
+            return Item(arrival=arrival, id=os.path.basename(arrival.path), size=arrival.size)
+        if arrival.identity and (twin := self._store.catalog.with_identity(arrival.identity)):
+            return Item(arrival=arrival, id=twin, size=arrival.size)
+        # What was a file a moment ago may be a link or a pipe now.
+        descriptor = os.open(arrival.path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        item = Item(arrival=arrival, id="", size=0)
+        try:
+            before = os.fstat(descriptor)
+            if not S_ISREG(before.st_mode):
+                raise MemexError(NOT_REGULAR)
+            self._copy(item, descriptor, is_small=before.st_size <= SMALL_BYTES)
+            if signature(os.fstat(descriptor)) != (arrival.signature or signature(before)):
+                raise Changed("It changed while it was read.")
+        except BaseException:
+            discard(item)
+            raise
+        finally:
+            os.close(descriptor)
+        return item
+
+    def _copy(self, item: Item, descriptor: int, *, is_small: bool) -> None:
+        disk, sha256 = self._store.archive.disk, hashlib.sha256()
+
+        def chunks() -> Iterator[bytes]:
+            while chunk := os.read(descriptor, _CHUNK):
+                self._check_stop()
+                sha256.update(chunk)
+                item.size += len(chunk)
+                yield chunk
+
+        number = next(self._numbers)
+        if is_small:
+            content = list(chunks())
+            item.id = sha256.hexdigest()
+            if not self._is_archived(item.id):
+                # Named by its id: after a crash, that tells which files were being read.
+                item.staged = f"{self._folder}/{item.id}.{number}"
+                disk.write(item.staged, content, 0o400)
+            return
+        item.staged = f"{self._folder}/large.{number}"
+        disk.write(item.staged, chunks(), 0o400)
+        item.id = sha256.hexdigest()
+        if self._is_archived(item.id):
+            discard(item)
+        else:
+            # Now rather than under the archive's lock, where it would hold up every writer.
+            disk.sync([item.staged])
+
+    def _is_archived(self, id: str) -> bool:
+        return self._store.catalog.state(id) is not None and self._store.archive.is_intact(id)
+
+
+def discard(item: Item) -> None:
+    if item.staged:
+        with suppress(FileNotFoundError):
+            os.unlink(item.staged)
+        item.staged = None

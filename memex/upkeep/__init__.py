@@ -1,0 +1,1 @@
+"""Looking after the archive: verify, repair, export and purge."""

@@ -1,0 +1,21 @@
+"""Match a query against the trash, which the search index leaves out."""
+
+import msgspec
+
+from memex.archive.staging import Workspace
+from memex.catalog.follower import Change
+from memex.catalog.store import Store
+from memex.search.embedded import EmbeddedSearch
+
+
+def search_trash(store: Store, query: str) -> list[str]:
+    trashed = store.catalog.trashed()
+    if not trashed:
+        return []
+    with Workspace(store.home.staging) as folder:
+        index = EmbeddedSearch(folder / "trash", store.archive.text)
+        index.position()
+        shown = [Change(each.id, msgspec.structs.replace(each, trashed=False)) for each in trashed]
+        index.apply(shown, store.catalog.position())
+        index.release()
+        return index.matching(query)
