@@ -12,7 +12,8 @@ from memex.errors import MemexError, describe, nearest
 
 # Each command's module, in the order of the help. It is imported only when it is needed.
 _COMMANDS = {
-    "taking": ("serve", "watch", "add"),
+    "serve": ("serve",),
+    "taking": ("watch", "add"),
     "finding": ("search", "view", "show", "open"),
     "editing": ("tag", "edit", "rm", "trash", "restore", "purge"),
     "health": ("status", "doctor", "completion"),

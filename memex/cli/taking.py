@@ -22,16 +22,6 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option("--stack", is_flag=True, help="Start CouchDB and Meilisearch too.")
-@home_option
-def serve(stack: bool) -> None:
-    """Run the daemon."""
-    from memex.daemon import Daemon
-
-    Daemon(open_memex()).run(_announce)
-
-
-@click.command()
 @click.option("--once", is_flag=True, help="Empty the inbox, read all that waits, and exit.")
 @json_option
 @home_option
@@ -44,7 +34,7 @@ def watch(once: bool, as_json: bool) -> None:
     else:
         from memex.daemon import Daemon
 
-        Daemon(open_memex()).run(_announce)
+        Daemon(open_memex()).run(announce)
 
 
 @click.command()
@@ -87,7 +77,7 @@ def _finish(report: "Report", as_json: bool, verb: str = "Added") -> None:
     sys.exit(1 if report.failed else 0)
 
 
-def _announce(memex: "Memex") -> None:
+def announce(memex: "Memex") -> None:
     click.echo(f"Drop files into {click.style(plain(memex.home.inbox), bold=True)}")
     for folder in memex.home.kept:
         click.echo(f"Keeping up with {plain(folder)}")

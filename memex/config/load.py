@@ -9,7 +9,8 @@ from typing import Any, get_origin
 
 import msgspec
 
-from memex.config.settings import Section, Settings
+from memex.config.section import Section
+from memex.config.settings import Settings
 from memex.errors import SettingsError, nearest
 
 _PREFIX = "MEMEX_"

@@ -2,14 +2,10 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, field
 
-Seconds = Annotated[float, Meta(ge=0)]
-Positive = Annotated[int, Meta(gt=0)]
-
-
-class Section(Struct, frozen=True, kw_only=True):
-    pass
+from memex.config.section import Positive, Seconds, Section
+from memex.config.web import Web
 
 
 class Watch(Section, frozen=True):
@@ -86,3 +82,4 @@ class Settings(Section, frozen=True):
     couchdb: CouchDB = CouchDB()
     meilisearch: Meilisearch = Meilisearch()
     rsync: Rsync = Rsync()
+    web: Web = Web()

@@ -24,6 +24,9 @@ StrPath = str | os.PathLike[str]
 
 
 class Taking(Base):
+    # The pipeline of `watch`, while that runs.
+    _watching: "Pipeline | None" = None
+
     @entry
     def add(
         self,
@@ -50,7 +53,10 @@ class Taking(Base):
         dry_run: bool = False,
         progress: Progress = no_progress,
     ) -> Report:
-        """Add what a stream holds, as a file of that name."""
+        """Add what a stream holds, as a file of that name.
+
+        While `watch` runs, this returns once the file is findable, and OCR follows.
+        """
         self.store.refresh()
         with Workspace(self.home.staging) as folder, open(folder / "stream", "wb") as copy:
             shutil.copyfileobj(stream, copy)
@@ -60,6 +66,7 @@ class Taking(Base):
                 size=copy.tell(),
                 source=new_source(name, None, "add"),
                 deliberate=True,
+                urgent=self._watching is not None,
                 tags=clean_tags(tags),
             )
             return self._take([arrival], Report(), progress, dry_run=dry_run)
@@ -82,10 +89,18 @@ class Taking(Base):
     def watch(self, stop: threading.Event, beat: Callable[[], None] = lambda: None) -> None:
         """Take in whatever arrives, until `stop` is set. `beat` is called while all is well."""
         from memex.ingest import service
+        from memex.ingest.pipeline import Pipeline
 
-        with service.sole_watcher(self.store), self.followers.running(self.followers.all):
+        with (
+            service.sole_watcher(self.store),
+            self.followers.running(self.followers.all),
+            Pipeline(self.store) as self._watching,
+        ):
             settings_copy.save(self.home, self.store.archive)
-            service.watch_until(self.store, stop, beat)
+            try:
+                service.watch_until(self.store, self._watching, stop, beat)
+            finally:
+                self._watching = None
 
     @entry
     def retry(
@@ -132,11 +147,15 @@ class Taking(Base):
         add.require_room(self.store, [arrival for arrival in arrivals if arrival.source])
         if dry_run:
             add.rehearse(self.store, arrivals, report, progress)
+            return report
+        if (running := self._watching) and all(arrival.urgent for arrival in arrivals):
+            add.archive(running, arrivals, report, progress)
+            self.followers.settle()
         elif arrivals:
             with self._machinery(self.followers.ours) as (pipeline, backlog):
                 add.archive(pipeline, arrivals, report, progress)
                 backlog.drain(report.ids, progress)
-            self._list_unread(report)
+        self._list_unread(report)
         return report
 
     @contextmanager

@@ -59,10 +59,12 @@ def watch_once(store: Store, pipeline: Pipeline, progress: Progress) -> Report:
     return report
 
 
-def watch_until(store: Store, stop: threading.Event, beat: Callable[[], None]) -> None:
+def watch_until(
+    store: Store, pipeline: Pipeline, stop: threading.Event, beat: Callable[[], None]
+) -> None:
     """Run the watchers and the backlog. `beat` is called twice a second while all is well."""
     wake = threading.Event()
-    with Pipeline(store) as pipeline, Backlog(store, pipeline) as backlog:
+    with Backlog(store, pipeline) as backlog:
         watchers = [Watcher(store, pipeline, root, once=False) for root in _roots(store)]
         threads = [
             threading.Thread(target=_watch, args=(store, each, stop), daemon=True)

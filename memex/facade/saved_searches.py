@@ -1,0 +1,7 @@
+"""Library calls."""
+
+from memex.facade.base import Base
+
+
+class SavedSearches(Base):
+    pass
