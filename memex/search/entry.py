@@ -61,7 +61,7 @@ class Entry(Struct, array_like=True):
         """The texts that `name:`, `path:` and `author:` look at."""
         return {"name": self.names, "path": self.paths, "author": self.authors}
 
-    def keys(self) -> list[str]:
+    def filter_keys(self) -> list[str]:
         """Each filter that the document passes, as `field:key`."""
         values = {"tag": self.tags, "lang": [self.language], "status": [self.status]}
         keys = [f"{f}:{VALUE_KEYS[f](v)}" for f in values for v in values[f] if v]

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from memex.errors import UsageError
+from memex.search.model import Sort
 from memex.search.periods import period
 from memex.search.values import VALUE_KEYS
 from memex.text.normalise import fold, is_unspaced, words
@@ -106,6 +107,11 @@ def wanted(node: Node) -> Iterator[Term]:
             yield from wanted(child)
     elif isinstance(node, Term) and node.field == "text":
         yield node
+
+
+def effective_sort(tree: Node, sort: Sort) -> Sort:
+    """Without words there is no relevance, and the newest come first."""
+    return "newest" if sort == "relevance" and not any(wanted(tree)) else sort
 
 
 def _all(nodes: list[Node]) -> Node:

@@ -76,7 +76,7 @@ def rows(entry: Entry, text: str) -> Iterator[tantivy.Document]:
     for facet, values in entry.facets().items():
         for value in values:
             row.add_text(f"facet_{facet}", value)
-    for key in ("document", *entry.keys()):
+    for key in ("document", *entry.filter_keys()):
         row.add_text("key", key)
     for name, day in entry.days().items():
         row.add_unsigned(name, day)

@@ -11,7 +11,7 @@ from memex.search.embedded.queries import DOCUMENTS, Translator, words_query
 from memex.search.embedded.schema import LONG_TEXT, stored_entry, stored_passage
 from memex.search.entry import text_or_nothing
 from memex.search.model import FACET_VALUES, FACETS, Facets, Hit, Request, top_values
-from memex.search.query import Node, Term, wanted
+from memex.search.query import Node, Term, effective_sort, wanted
 from memex.search.variants import Variant, variants
 from memex.text import spelling
 
@@ -38,7 +38,7 @@ class Snapshot:
         lookup = _Lookup(self._searcher, self._languages)
         translator = lookup.translator
         terms = [lookup.variants(term) for term in dict.fromkeys(wanted(tree))]
-        sort = "newest" if request.sort == "relevance" and not terms else request.sort
+        sort = effective_sort(tree, request.sort)
         matching = translator.matching(tree)
         query = translator.ranked(tree) if sort == "relevance" else matching
         total, top = self._top(query, request.offset + request.limit, _ORDERS[sort])
