@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -42,7 +43,7 @@ _TEXT_SUFFIXES = {
     ".tex": "application/x-tex",
 }
 _TEXT_SIGNATURE = re.compile(
-    rb"""(?P<pdf>%PDF-\d)|(?P<rtf>\{\\rtf)|(?P<postscript>%!PS)|(?P<pixmap>P[1-6]\s+[\d#])
+    rb"""(?P<pdf>%PDF-\d)|(?P<rtf>\{\\rtf)|(?P<postscript>%!PS)|(?P<pixmap>P[1-6]\s+(?:\#.*\n)*\d+\s+\d+\s)
     |(?P<vcard>(?i:BEGIN:VCARD))|(?P<calendar>(?i:BEGIN:VCALENDAR))
     |(?P<json>(?:\[\s*)?\{\s*"[^"\n]*"\s*:|\[\s*"[^"\n]*"\s*[,\]])""",
     re.VERBOSE,
@@ -57,7 +58,7 @@ _SIGNATURE_TYPES = {
     "json": "application/json",
 }
 _ROOT_ELEMENT = re.compile(
-    rb"(?:\s|<\?[^>]*+>|<!--(?s:.*?)-->)*+<(?:!(?i:doctype)\s+)?([A-Za-z_][\w:.-]*)[\s/>]"
+    rb"(?:\s|<\?[^>]*+>|<!--(?s:.*?)-->)*+<(?:!(?i:doctype)\s+)?([A-Za-z_][\w:.-]*)(?:/?>|\s[^>]*+>)"
 )
 _XML_ROOTS = {
     b"svg": "image/svg+xml",
@@ -85,7 +86,7 @@ class Kind(NamedTuple):
 @cache
 def _libmagic(flags: int = 0) -> magic.Magic:
     engine = magic.Magic()
-    magic.magic_setflags(engine.cookie, flags | magic.MAGIC_SYMLINK)  # type: ignore[attr-defined]
+    magic.magic_setflags(engine.cookie, flags | magic.MAGIC_SYMLINK)
     return engine
 
 
@@ -95,11 +96,15 @@ def detect(job: Job) -> Kind:
     if not head:
         return Kind("text/plain", "empty")
     # Without its pattern database libmagic is a hundred times faster, and still knows text.
-    description = _libmagic(magic.MAGIC_NO_CHECK_SOFT).from_buffer(head)  # type: ignore[attr-defined]
+    description = _libmagic(magic.MAGIC_NO_CHECK_SOFT).from_buffer(head)
     if " text" in description and not description.startswith("Composite"):
         content_type = _text_type(head, job.name)
-        if content_type not in ("text/plain", *_TEXT_SUFFIXES.values()):
-            description = _libmagic().from_buffer(head[:512])
+        if content_type == "text/html":
+            return Kind(content_type, f"HTML document, {description}")
+        if content_type == "text/plain" or content_type in _TEXT_SUFFIXES.values():
+            return Kind(content_type, description)
+        with suppress(magic.MagicException):
+            description = _libmagic().from_buffer(head[:2048])
         return Kind(content_type, description)
     return Kind(_binary_type(head, job), _ask_libmagic(job.path, 0) or "data")
 
@@ -112,7 +117,7 @@ def _ask_libmagic(path: str, flags: int) -> str | None:
 
 
 def _binary_type(head: bytes, job: Job) -> str:
-    found = _ask_libmagic(job.path, magic.MAGIC_MIME_TYPE) or UNKNOWN  # type: ignore[attr-defined]
+    found = _ask_libmagic(job.path, magic.MAGIC_MIME_TYPE) or UNKNOWN
     found = _TIKA_NAMES.get(found, found)
     if head.startswith((b"PK\3\4", b"PK\5\6", b"PK\7\x08")):
         from memex.extract.packages import zip_type
@@ -126,6 +131,8 @@ def _binary_type(head: bytes, job: Job) -> str:
         )
     if found == UNKNOWN and b"%PDF-" in head[:1024]:
         return "application/pdf"
+    if found == "application/x-tar" and head[257:264] == b"ustar  ":
+        return "application/x-gtar"
     if found == "application/pdf" or found.endswith("tar"):
         return found
     # Mail may carry raw binary parts.

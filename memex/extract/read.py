@@ -19,7 +19,7 @@ def read_quickly(job: Job) -> Extraction:
     """In a worker: all that needs no slow work. Where some remains, the result is pending."""
     from memex.extract import steps
 
-    extraction = steps.finish(job, steps.parse(job, hurry=True))
+    extraction = steps.parse(job, hurry=True)
     if extraction.status == "ok" and extraction.has_members:
         extraction.wait("turn", "The files inside it are waiting to be unpacked.")
     return extraction
@@ -28,21 +28,20 @@ def read_quickly(job: Job) -> Extraction:
 def read_fully(job: Job, pool: "Pool") -> Extraction:
     """In the main process: the final reading, OCR included. All parsing happens in `pool`."""
     try:
-        extraction = pool.run(_step, "parse", job)
+        extraction: Extraction = pool.run(_step, "parse", job)
     except WorkerError:
         remove_leftovers()
         extraction = pool.run(_step, "rescue", job)
         if extraction is None:
             raise
-    if extraction.waits_for == "turn":
-        first = extraction
-        if format_of(first.fields["content_type"]).scanned:
-            extraction = load("ocr.recognise")(job, first, pool)
-            extraction.fields = first.fields | extraction.fields
-            extraction.has_members = first.has_members
-        else:
-            _add_picture_text(job, extraction, pool)
-    return pool.run(_step, "finish", job, extraction)  # type: ignore[no-any-return]
+    if extraction.waits_for != "turn":
+        return extraction
+    if format_of(extraction.fields["content_type"]).scanned:
+        extraction = load("ocr.recognise")(job, extraction, pool)
+    else:
+        _add_picture_text(job, extraction, pool)
+    finished: Extraction = pool.run(_step, "finish", job, extraction)
+    return finished
 
 
 def members(job: Job, skip: int, max_bytes: int) -> Iterator[Member]:

@@ -14,9 +14,10 @@ from memex.extract.model import Extraction, Job
 
 
 def parse(job: Job, hurry: bool = False) -> Extraction:
-    """The text and metadata, without local OCR. In a hurry, a server is not asked for OCR either."""
+    """All but local OCR. Unless in a hurry, what waits for OCR is left for `finish` to complete."""
     kind = detect(job)
-    return _typed(_parse(job, format_of(kind.content_type), hurry), kind)
+    extraction = _typed(_parse(job, format_of(kind.content_type), hurry), kind)
+    return extraction if extraction.waits_for == "turn" and not hurry else finish(job, extraction)
 
 
 def rescue(job: Job) -> Extraction | None:
@@ -25,7 +26,7 @@ def rescue(job: Job) -> Extraction | None:
     if format_of(kind.content_type).read is None:
         return None
     extraction = _second_opinion(job)
-    return extraction and _typed(extraction, kind)
+    return extraction and finish(job, _typed(extraction, kind))
 
 
 def recognise_pictures(job: Job, start: int, stop: int) -> Extraction:

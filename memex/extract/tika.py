@@ -12,21 +12,33 @@ from memex.extract.tika_leftovers import in_use, remove_leftovers
 from memex.extract.tika_result import from_tika
 
 _MAX_JAVA_INT = 2**31 - 1
+# What the binding's strings make of a character past U+FFFF, such as an emoji.
+_MANGLED = "\ufffd" * 6
 
 
 def read(job: Job) -> Extraction:
     if job.settings.tika.url:
         return load("tika_server.read")(job)  # type: ignore[no-any-return]
-    # One character too many shows that the text was cut.
-    limit = min(job.settings.limits.text_characters + 1, _MAX_JAVA_INT)
+    # Some text past the limit shows that it was cut.
+    limit = min(job.settings.limits.text_characters + 1000, _MAX_JAVA_INT)
     extractor = _extractor().set_extract_string_max_length(limit)
     with _no_programs(), in_use():
         try:
             text, metadata = extractor.extract_file_to_string(job.path)
-        # The binding raises TypeError for every error of Tika's.
+        # The binding raises TypeError for Tika's errors, but makes a warning of encryption.
         except TypeError as error:
             return from_tika("", {}, str(error))
-    return from_tika(text, metadata)
+        if _MANGLED in text and len(text) < limit:
+            text = _streamed(extractor, job.path)
+    metadata = {key: [v.replace(_MANGLED, "") for v in values] for key, values in metadata.items()}
+    warnings = metadata.get("X-TIKA:warning", ())
+    return from_tika(text, metadata, next((w for w in warnings if "Encrypted" in w), None))
+
+
+def _streamed(extractor: Any, path: str) -> str:
+    """The stream keeps every character, but tells neither the causes of errors nor all metadata."""
+    stream, _ = extractor.extract_file(path)
+    return b"".join(iter(lambda: bytes(stream.read(1 << 16)), b"")).decode(errors="replace")
 
 
 @cache

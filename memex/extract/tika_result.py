@@ -10,13 +10,16 @@ from memex.extract.model import Extraction
 _ABOUT_THE_CALL = ("resourceName", "Content-Length", "X-TIKA:", "tk:")
 
 
+def collapse(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    """As in Tika's JSON, a key has a list only if it has several values."""
+    return {k: v[0] if isinstance(v, list) and len(v) == 1 else v for k, v in metadata.items()}
+
+
 def from_tika(text: str, metadata: Mapping[str, Any], error: str | None = None) -> Extraction:
     """`error` is the text of Tika's exception. Text found before it is kept."""
-    values = {
-        key: value[0] if isinstance(value, list) and len(value) == 1 else value
-        for key, value in metadata.items()
-        if not key.startswith(_ABOUT_THE_CALL)
-    }
+    values = collapse({k: v for k, v in metadata.items() if not k.startswith(_ABOUT_THE_CALL)})
+    if isinstance(values.get("Content-Type"), list):
+        values["Content-Type"] = values["Content-Type"][0]
     values["X-TIKA:Parsed-By"] = metadata.get("X-TIKA:Parsed-By") or ["org.apache.tika"]
     pages = [re.sub(r"\n{3,}", "\n\n", page).strip() for page in text.split("\f")]
     extraction = Extraction(pages=pages if any(pages) else [], metadata=values)

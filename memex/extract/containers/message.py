@@ -17,7 +17,7 @@ def read(job: Job) -> Extraction:
     message = _open(job)
     content = parts.split(message)
     shown = {name: value for name in _SHOWN_HEADERS if (value := headers.value(message, name))}
-    heading = "\n".join(f"{name}: {value}" for name, value in shown.items())
+    heading = "\n".join(f"{name}: {value}".replace(" <>", "") for name, value in shown.items())
     names = "\n".join(name for name, _ in content.attachments)
     return Extraction(
         pages=["\n\n".join(filter(None, [heading, *content.texts, names]))],

@@ -10,7 +10,14 @@ from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any
 
-from memex.extract.containers.unpack import MAX_LISTED, Entry, chunks_of, is_clutter, listing
+from memex.extract.containers.unpack import (
+    CHUNK_BYTES,
+    MAX_LISTED,
+    Entry,
+    chunks_of,
+    is_clutter,
+    listing,
+)
 from memex.extract.model import Extraction, Job
 from memex.text.decode import decode
 
@@ -32,7 +39,7 @@ def read(job: Job) -> Extraction:
                 size += entry.size
                 if size > _MAX_LISTED_BYTES or len(names) == MAX_LISTED:
                     break
-        except (EOFError, tarfile.TarError):
+        except (EOFError, OSError, lzma.LZMAError, tarfile.TarError):
             # Unpacking saves what lies before the damage, and reports it.
             if not names:
                 raise
@@ -74,3 +81,5 @@ def _files(archive: Any) -> Iterator[Entry]:
         if info.isfile() and not is_clutter(name):
             chunks = partial(chunks_of, partial(archive.extractfile, info))
             yield Entry(name, chunks, info.size, info.mtime)
+    # A compressed stream checks its checksum only when it is read to the end.
+    archive.fileobj.read(CHUNK_BYTES)

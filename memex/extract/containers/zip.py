@@ -39,7 +39,7 @@ def entries(job: Job) -> Iterator[list[Entry]]:
                 name,
                 partial(chunks_of, partial(archive.open, info)),
                 info.file_size,
-                time.mktime((*info.date_time, 0, 0, -1)),
+                time.mktime(time.struct_time((*info.date_time, 0, 0, -1))),
             )
             for name, info in _files(archive)
         ]

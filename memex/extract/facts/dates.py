@@ -8,6 +8,8 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
+from memex.errors import UsageError
+
 _MAX_MENTIONS = 60
 _MONTH_LANGUAGES = "en de de_AT fr es it pt nl sv da nb fi pl cs ru uk tr el ro ca id"
 _YEAR = r"(?:1[6-9]|2[01])\d\d"
@@ -66,6 +68,23 @@ def date_in_name(name: str, order: str, language: str | None) -> date | None:
         with suppress(ValueError):
             return date(*map(int, match.groups()))
     return None
+
+
+def typed_date(text: str, order: str) -> date:
+    """The one date that a user typed, in any spelling that leaves no doubt."""
+    text = text.strip()
+    orders = ("DMY", "MDY") if order == "auto" and "." not in text else (order,)
+    readings = {
+        m.day for each in orders for m in find_dates(text, each) if m[1:3] == (0, len(text))
+    }
+    if not readings:
+        raise UsageError(f"{text!r} is not a date.", "Write it as YYYY-MM-DD.")
+    if len(readings) > 1:
+        raise UsageError(
+            f"{text!r} may be {' or '.join(map(str, sorted(readings)))}.",
+            "Write it as YYYY-MM-DD, or set dates.order.",
+        )
+    return readings.pop()
 
 
 def iso_date(value: object) -> str | None:

@@ -14,7 +14,7 @@ MAX_PER_KIND = 200
 _MAX_CANDIDATES = 5000
 _MAX_LENGTH = 2000
 _NUMBER = r"(?:n[or]\b\.?|n[°º]|number|nummer|numéro|número|id\b|#)"
-_VALUE = r"[\s:：#]{0,8}[A-Z0-9]+(?:[-/._][A-Z0-9]+)*"
+_VALUE = r"[\s:：#]{0,40}[A-Z/_-]*\d[A-Z0-9]*(?:[-/._][A-Z0-9]+)*"
 _NOT_IN_URL = r"""\s<>"`{}|\\^\x{2010}-\x{206f}\x{3000}-\x{303f}\x{ff00}-\x{ffef}\x{a0}«»"""
 _INVOICE = (
     rf"\b(?:invoice|rechnungs?|facture|factura|fattura|factuur)[ -]?{_NUMBER}?"
@@ -23,15 +23,15 @@ _INVOICE = (
 _REFERENCE = (
     rf"\b(?:(?:reference|ref\.?|réf\.|référence|referenz|order|customer|account|policy|contract"
     rf"|case|claim|booking|tracking|kunden|vertrags|bestell|auftrags|vorgangs|versicherungs)"
-    rf"[ -]?{_NUMBER}|(?:reference|ref\.?|réf\.?|référence|referenz) ?:|(?:your|our) ref(?:erence|\.)?"
-    r"|aktenzeichen|(?:unser|ihr) zeichen)|订单号|合同编?号"
+    rf"[ -]?{_NUMBER}|(?:reference|ref\.?|réf\.?|référence|referenz) ?:"
+    r"|(?:your|our) ref(?:erence|\.)?|aktenzeichen|(?:unser|ihr) zeichen)|订单号|合同编?号"
 )
 _PATTERNS = {
     "url": rf"\b(?:https?://|ftp://|www\.)[^{_NOT_IN_URL}]+",
     "email": r"[\w.%+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+",
     "doi": rf"\b10\.\d{{4,9}}/[^{_NOT_IN_URL}]+",
     "isbn": r"\bISBN(?:-?1[03])?:?\s{0,3}\d(?:[ -]?[\dXx]){9,12}|\b97[89](?:-?\d){10}\b",
-    "iban": r"\b[A-Z]{2}\d\d(?:[ \x{a0}]?[A-Z0-9]){11,30}",
+    "iban": r"\b[A-Z]{2}\d\d(?:[A-Z0-9]{11,30}|(?:[ \x{a0}]?[A-Z0-9]){11,30})",
     "invoice": f"(?i:(?:{_INVOICE}){_VALUE})",
     "reference": f"(?i:(?:{_REFERENCE}){_VALUE})",
 }
@@ -123,11 +123,16 @@ def _iban(text: str) -> str | None:
 
 def _labelled_number(text: str) -> str | None:
     label = _LABEL.match(text)
-    value = text[label.end() :].upper() if label else ""
+    # Below a bare heading such as "Invoice" stands an address as often as a number.
+    if not label or re.fullmatch(r"[a-zA-Z]{1,8}\s*\n\s*", label[0]):
+        return None
+    value = text[label.end() :].upper()
     digits = sum(map(str.isdigit, value))
     return (
         value
-        if digits > 1 and 2 < len(value) <= 40 and not _DATE_OR_AMOUNT.fullmatch(value)
+        if digits >= max(2, len(value) / 4)
+        and 3 <= len(value) <= 40
+        and not _DATE_OR_AMOUNT.fullmatch(value)
         else None
     )
 

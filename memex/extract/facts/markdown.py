@@ -60,7 +60,7 @@ def _parse(source: str, *, toml: bool) -> dict[str, Any]:
 
 def _values(header: dict[str, Any], *keys: str) -> list[str]:
     """The plain values under the first of `keys` that has any."""
-    value = next(filter(None, map(header.get, keys)), [])
+    value: Any = next(filter(None, map(header.get, keys)), [])
     items = value if isinstance(value, list) else [value]
     named = (item.get("name") if isinstance(item, dict) else item for item in items)
     return [str(item) for item in named if item and not isinstance(item, list | dict)]

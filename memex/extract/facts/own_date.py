@@ -36,7 +36,8 @@ _OTHER = r"""
     |naissance|née?(?:\(e\))?\ le|échéance|limite|livraison|nacimiento|nacid|vencimiento
     |nascita|nat[oa]\ il|scadenza|geboorte|verval"""
 _LABELS = re.compile(
-    rf"""(?P<OTHER>\b(?:{_OTHER})\w*(?:\ (?:date|on))?|(?:出生|生年月|到期|截止|有效|付款|支払|期限)\w*
+    rf"""(?P<OTHER>\b(?:{_OTHER})\w*(?:\ (?:date|on))?
+        |(?:出生|生年月|到期|截止|有效|付款|支払|期限)\w*
         |\b(?:by|until|till|before|since|from|to|through|bis(?:\ zum)?|seit(?:\ dem)?|ab(?:\ dem)?
           |zum|avant\ le|jusqu.au|depuis\ le|hasta\ el|desde\ el)\s+$)
     |(?P<ISSUED>\b(?:(?:invoice|issue|statement|letter|document|publication)\ date|date\ of\ issue
@@ -86,7 +87,7 @@ def _best_in_text(extraction: Extraction, order: str, latest: date) -> tuple[Ran
     is_table = _TABLES.search(extraction.fields["content_type"])
     best: tuple[Rank, date | None] = Rank.OTHER, None
     for index, mention in enumerate(mentions):
-        rank = _rank(text, mentions, index)
+        rank = _rank(text, mentions, index, use_headings=not is_table)
         if is_table or mention.day > latest:
             needed = Rank.LABELLED
         elif mention.doubtful or not (is_short or mention.start < _LEAD_CHARACTERS):
@@ -98,7 +99,7 @@ def _best_in_text(extraction: Extraction, order: str, latest: date) -> tuple[Ran
     return best
 
 
-def _rank(text: str, mentions: list[Mention], index: int) -> Rank:
+def _rank(text: str, mentions: list[Mention], index: int, *, use_headings: bool) -> Rank:
     mention = mentions[index]
     line_start = text.rfind("\n", 0, mention.start) + 1
     previous_end = mentions[index - 1].end if index else 0
@@ -112,7 +113,7 @@ def _rank(text: str, mentions: list[Mention], index: int) -> Rank:
         rank, gap = Rank[str(labels[-1].lastgroup)], before[labels[-1].end() :]
         if _AFTER_LABEL.fullmatch(gap) or (rank is Rank.OTHER and not re.search(r"[.,;] |  ", gap)):
             return rank
-    if not any(map(str.isalpha, before)):
+    if use_headings and not any(map(str.isalpha, before)):
         column = sum(line_start <= other.start for other in mentions[:index])
         if (heading := _heading(text, line_start, column)) is not None:
             return heading

@@ -3,12 +3,16 @@
 import re
 
 _PLACEHOLDER_TITLE = re.compile(
-    r"""^(?:microsoft\ (?:office\ )?(?:word|powerpoint|excel)\ -\ |[a-z]:\\|/\w+/)
-    |\.(?:docx?|xlsx?|pptx?|od[tsp]|rtf|txt|pdf|dvi|tex|ps|eps|indd|qx[dp]|jpe?g|png|tiff?)$
-    |^\(?(?:untitled(?:\ document)?|no\ title|title|unknown|unspecified|none|unbenannt|ohne\ titel
-      |sans\ titre|document|dokument|slide|folie|diapositive|presentation|book|mappe|layout
-      |(?:powerpoint|word)[ -](?:presentation|präsentation|document)|présentation\ powerpoint
-      |scan(?:ned\ (?:document|image))?|无标题|無題|幻灯片)[ _-]?\d*\)?$""",
+    r"""^(?:microsoft\ (?:office\ )?(?:word|powerpoint|excel)|adobe\ \w+)\ -\s
+    | \.(?:docx?|rtf|od[tps]|txt|md|tex|dvi|e?ps|pdf|pptx?|xlsx?|indd|qx[dp]|cdr|pages|html?)$
+    | \.(?:tiff?|jpe?g|png)$
+    | ^\(?(?:untitled|unbenannt|unknown|unspecified|no\ title|title|none|anonymous|ohne\ titel
+        |sans\ (?:titre|nom)|(?:scanned\ |untitled\ |word\ )?(?:do[ck]ument|image)|scan|print|layout
+        |slide|folie|diapositive|book|mappe|(?:powerpoint[\ -])?pr[eéä]sentation(?:\ powerpoint)?
+        |无标题|未命名|無題|幻灯片)[\W\d_]*$
+    | ^(?:[a-z]:\\|/\w+/|\\\\|https?:|file:)
+    | ^(?=.*\d{5})[a-z\d_.-]+$
+    | ^[\W\d_]*$""",
     re.IGNORECASE | re.VERBOSE,
 )
 _PLACEHOLDER_AUTHORS = {
@@ -18,10 +22,12 @@ _PLACEHOLDER_AUTHORS = {
 
 
 def is_real_title(title: str) -> bool:
-    return any(map(str.isalnum, title)) and not _PLACEHOLDER_TITLE.search(title.strip())
+    return not _PLACEHOLDER_TITLE.search(title.strip())
 
 
 def real_authors(names: list[str]) -> list[str]:
     """Commas are left alone: `Bush, Vannevar` is one name."""
-    split = (" ".join(name.split()) for joined in names for name in joined.split(";"))
+    split = (
+        " ".join(name.strip("\ufffd").split()) for joined in names for name in joined.split(";")
+    )
     return [n for n in dict.fromkeys(split) if n and n.lower() not in _PLACEHOLDER_AUTHORS]

@@ -17,6 +17,7 @@ from memex.extract.readers.html import html_text
 # Logos, icons and banners are smaller than one of these; photos and screenshots are larger.
 _DECORATION_BYTES = 4000
 _DECORATION_PIXELS = 400 * 400
+_WORD = re.compile(r"\w+")
 _PLUMBING = re.compile(r"application/(?:x-)?(?:pgp|pkcs7)-signature|application/applefile|text/css")
 
 
@@ -43,8 +44,7 @@ def split(message: Message) -> Content:
         if children := _children(part):
             found = [texts(child) for child in children]
             if part.get_content_subtype() == "alternative":
-                # Often the plain one only says "view this in a browser".
-                return max(found, key=lambda option: sum(len(text.split()) for text in option))
+                return _merged(["\n\n".join(option) for option in found])
             return [text for child in found for text in child]
         if _is_body(part):
             return [_text(part)]
@@ -72,6 +72,17 @@ def identity(message: Message) -> str:
                 data = data.translate(None, b" \t\r\n>")
             digest.update(hashlib.sha256(data).digest())
     return digest.hexdigest()
+
+
+def _merged(alternatives: list[str]) -> list[str]:
+    """The longest version, and the lines of the others that say something more.
+
+    Versions should agree, but often one only says "view this in a browser".
+    """
+    longest, *others = sorted(alternatives, key=lambda text: -len(text.split()))
+    known = set(_WORD.findall(longest))
+    lines = (line for other in others for line in other.splitlines())
+    return [longest, "\n".join(line for line in lines if not known.issuperset(_WORD.findall(line)))]
 
 
 def _children(part: Message) -> list[Message]:

@@ -1,10 +1,14 @@
 """The tags of audio files."""
 
-from tinytag import TinyTag
+from tinytag import TinyTag, UnsupportedFormatError
 
+from memex.extract import tika
 from memex.extract.facts.dates import iso_date
 from memex.extract.model import Extraction, Job
+from memex.extract.tika_result import collapse
 
+# Longer than any lyrics: some programs keep their own data in a tag.
+_MAX_TAG_CHARACTERS = 50_000
 _TIKA_KEYS = {
     "title": "dc:title",
     "artist": "xmpDM:artist",
@@ -23,11 +27,12 @@ _TIKA_KEYS = {
 
 def read(job: Job) -> Extraction:
     with open(job.path, "rb") as file:
-        tags = TinyTag.get(file_obj=file)
+        try:
+            tags = TinyTag.get(file_obj=file)
+        except UnsupportedFormatError:
+            return tika.read(job)
     values = tags.as_dict()
-    known = {key: values[name] for name, key in _TIKA_KEYS.items() if values.get(name)}
-    lists = [value for value in known.values() if isinstance(value, list)]
-    metadata = {k: v[0] if isinstance(v, list) and len(v) == 1 else v for k, v in known.items()}
+    metadata = collapse({key: values[name] for name, key in _TIKA_KEYS.items() if values.get(name)})
     fields = {
         "authors": values.get("artist"),
         "artist": tags.artist,
@@ -39,5 +44,7 @@ def read(job: Job) -> Extraction:
     }
     if date := iso_date(tags.year):
         fields |= {"date": date, "date_source": "metadata"}
-    text = "\n".join(line for lines in lists for line in lines)
+    lines = [line for found in values.values() if isinstance(found, list) for line in found]
+    lines += [f"{name} {values[name]}" for name in ("disc", "track") if values.get(name)]
+    text = "\n".join(dict.fromkeys(line for line in lines if len(line) <= _MAX_TAG_CHARACTERS))
     return Extraction(pages=[text], metadata=metadata, fields=fields)

@@ -1,6 +1,7 @@
 """Web pages."""
 
 import re
+from itertools import accumulate
 from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser
@@ -8,13 +9,21 @@ from selectolax.lexbor import LexborHTMLParser
 from memex.extract.facts.dates import iso_date
 from memex.extract.model import Extraction, Job
 from memex.extract.readers.plain import load_text
+from memex.extract.tika_result import collapse
 
 # A line break before these tags keeps the words of neighbouring blocks apart, while a word
 # with markup inside stays whole. That is several times faster than walking the tree.
 _BLOCK_START = re.compile(
-    r"<(?=/?(?:p|div|br|hr|li|[uod]l|d[dt]|t[rdh]|table|caption|h[1-6]|pre|blockquote|center|form"
+    r"<(?!/?(?-i:span|a[ >]|code))"  # The commonest tags are dismissed at once.
+    r"(?=/?(?:p|div|br|hr|li|[uod]l|d[dt]|t[rdh]|table|caption|h[1-6]|pre|blockquote|center|form"
     r"|section|article|aside|header|footer|nav|main|address|figure|figcaption|details|summary"
     r"|option|button|label|legend|textarea|img|text)[\s/>])",
+    re.IGNORECASE | re.ASCII,
+)
+# Parsing takes time by the square of the depth, and logs that never close a tag go very deep.
+_MAX_DEPTH = 2000
+_NESTING = re.compile(
+    r"<(/?)(?:div|span|font|[bisu]|em|strong|[uod]l|blockquote|section|article|center)\b[^<>]*+>",
     re.IGNORECASE | re.ASCII,
 )
 _META_NAMES = {
@@ -40,7 +49,7 @@ def read(job: Job) -> Extraction:
         if name and (content := attributes["content"]):
             name = name.lower()
             metadata.setdefault(_META_NAMES.get(name, name), []).append(content)
-    metadata = {name: found if found[1:] else found[0] for name, found in metadata.items()}
+    metadata = collapse(metadata)
     if title := tree.css_first("head > title") or tree.css_first("h1"):
         metadata["dc:title"] = title.text()
     extraction = Extraction(pages=[_text(tree)], metadata=metadata)
@@ -54,7 +63,12 @@ def html_text(markup: str) -> str:
 
 
 def _parse(markup: str) -> LexborHTMLParser:
-    return LexborHTMLParser(_BLOCK_START.sub("\n<", markup))
+    markup = _BLOCK_START.sub("\n<", markup)
+    if markup.count("<") > 10 * _MAX_DEPTH:
+        steps = (-1 if closing else 1 for closing in _NESTING.findall(markup))
+        if max(accumulate(steps, lambda depth, step: max(0, depth + step)), default=0) > _MAX_DEPTH:
+            markup = _NESTING.sub("", markup)
+    return LexborHTMLParser(markup)
 
 
 def _text(tree: LexborHTMLParser) -> str:

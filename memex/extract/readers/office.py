@@ -4,15 +4,18 @@ import hashlib
 import re
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from xml.parsers.expat import ExpatError
 
 import olefile
 from msgspec.structs import replace
 
 from memex.extract import tika
 from memex.extract.model import Extraction, Job
+from memex.extract.readers.office_parts import in_order, read_parts
 
 # Bullets and icons lie below this.
 _MIN_PICTURE_BYTES = 1500
@@ -28,6 +31,10 @@ _RTF_PICTURE = re.compile(
 def read(job: Job) -> Extraction:
     with _unlocked(job) as opened:
         extraction = tika.read(opened)
+        if extraction.status == "failed" and zipfile.is_zipfile(opened.path):
+            with suppress(zipfile.BadZipFile, zlib.error, ExpatError):
+                own = read_parts(opened.path)
+                extraction = own if own.pages else extraction
     if extraction.status != "locked":
         return extraction
     if job.password and not olefile.isOleFile(job.path):
@@ -74,10 +81,7 @@ def _unlocked(job: Job) -> Iterator[Job]:
 
 def _in_parts(path: str) -> Iterator[bytes]:
     with zipfile.ZipFile(path) as package:
-        # The shorter name first puts image9 before image10.
-        for part in sorted(
-            package.infolist(), key=lambda part: (len(part.filename), part.filename)
-        ):
+        for part in in_order(package):
             if _PICTURE_PART.search(part.filename.lower()) and part.file_size <= _MAX_PICTURE_BYTES:
                 yield package.read(part)
 

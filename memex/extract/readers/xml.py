@@ -6,6 +6,7 @@ from xml.parsers import expat
 from memex.extract.model import Extraction, Job
 from memex.extract.readers.html import html_text
 from memex.extract.readers.plain import load_text
+from memex.extract.tika_result import collapse
 
 _DUBLIN_CORE = {"dc:title", "dc:creator", "dc:subject", "dc:description"}
 _BASE64 = re.compile(r"(?:[A-Za-z0-9+/=]{60,}+\s*+){4,}")
@@ -43,4 +44,4 @@ def _parse(markup: str) -> Extraction:
     parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.CharacterDataHandler = run.append
     parser.Parse(markup, True)
-    return Extraction(pages=["\n".join(lines)], metadata=dict(metadata))
+    return Extraction(pages=["\n".join(lines)], metadata=collapse(metadata))
