@@ -1,8 +1,8 @@
 """A document as it is stored, and the merge of its layers that users see."""
 
+import os
 from collections.abc import Callable
 from datetime import datetime
-from pathlib import PurePosixPath
 from typing import Any, Literal, Self
 
 import msgspec
@@ -71,7 +71,7 @@ class Source(Struct, kw_only=True, omit_defaults=True):
     @property
     def folders(self) -> tuple[str, ...]:
         """The names of the folders that describe the file."""
-        return PurePosixPath(self.path.removeprefix(self.root or "").lstrip("/")).parts[:-1]
+        return tuple(filter(None, self.path.removeprefix(self.root or "").split("/")[:-1]))
 
 
 class Layers(Struct, kw_only=True):
@@ -144,7 +144,7 @@ class Document(Struct, kw_only=True):
         merged: Fields = {
             "_id": self.id,
             "file_name": name,
-            "title": PurePosixPath(name).stem or name,
+            "title": os.path.splitext(name)[0],
             "date": self.sources[0].mtime[:10],
             "date_source": "file",
             "content_type": "application/octet-stream",

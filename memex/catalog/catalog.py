@@ -154,10 +154,13 @@ class Catalog:
         if document.status == "pending":
             self.work.enqueue(document)
 
-    def remove(self, id: str, *, purged: bool) -> None:
+    def remove(self, id: str, *, purged: bool, identity: str | None = None) -> None:
+        """The identity of a purged message keeps other copies of it out too."""
         self._unlist(id)
         state = "purged" if purged else "dropped"
-        self.execute("REPLACE INTO documents (id, state) VALUES (?, ?)", id, state)
+        self.execute(
+            "REPLACE INTO documents (id, state, identity) VALUES (?, ?, ?)", id, state, identity
+        )
         self.work.finish(id)
         if purged:
             self.set_meta(scrub="due")

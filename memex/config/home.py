@@ -55,6 +55,8 @@ class Home:
             if self.processed.is_relative_to(own):
                 raise SettingsError(f"The archive lies in {own}, which memex may clear.")
         for kept in self.kept:
+            if kept == self.path or any(map(kept.is_relative_to, self.own_paths)):
+                raise SettingsError(f"The kept folder {kept} is part of this memex.")
             if kept.is_relative_to(self.inbox):
                 raise SettingsError(
                     f"The kept folder {kept} lies in the inbox, which is emptied.",

@@ -72,9 +72,11 @@ def _refuse_unknown(values: Mapping[str, Any], origin: str) -> None:
         is_section = isinstance(value, dict) and top != "views"
         for name in [f"{top}.{inner}" for inner in value] if is_section else [top]:
             if name not in known:
+                meant = nearest(name, known)
+                if origin.startswith(_PREFIX):
+                    meant = f"{meant}`, as `{_PREFIX}{meant.upper().replace('.', '__')}"
                 raise SettingsError(
-                    f"Unknown setting `{name}` in {origin}.",
-                    f"Did you mean `{nearest(name, known)}`?",
+                    f"Unknown setting `{name}` in {origin}.", f"Did you mean `{meant}`?"
                 )
 
 

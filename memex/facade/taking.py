@@ -49,6 +49,7 @@ class Taking(Base):
         stream: IO[bytes],
         name: str,
         *,
+        mtime: float | None = None,
         tags: Iterable[str] = (),
         dry_run: bool = False,
         progress: Progress = no_progress,
@@ -64,7 +65,7 @@ class Taking(Base):
             arrival = Arrival(
                 path=copy.name,
                 size=copy.tell(),
-                source=new_source(name, None, "add"),
+                source=new_source(name, mtime, "add"),
                 deliberate=True,
                 urgent=self._watching is not None,
                 tags=clean_tags(tags),
@@ -112,7 +113,8 @@ class Taking(Base):
     ) -> Report:
         """Read documents again; by default all that are failed, locked or pending.
 
-        The password is used for these readings and stored nowhere.
+        The password is used for these readings and stored nowhere. While `watch` runs, and
+        without a password, the documents are only queued for it.
         """
         catalog = self.store.catalog
         if ids is None:
@@ -127,8 +129,9 @@ class Taking(Base):
                 if not (password and document.status == "locked"):
                     catalog.work.enqueue(document)
         report = Report(ids=[document.id for document in documents])
-        with self._machinery(self.followers.ours) as (_, backlog):
-            backlog.drain(report.ids, progress, password)
+        if password or not self._watching:
+            with self._machinery(self.followers.ours) as (_, backlog):
+                backlog.drain(report.ids, progress, password)
         self._list_unread(report)
         return report
 

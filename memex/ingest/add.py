@@ -29,6 +29,7 @@ def find(
     store: Store, paths: Iterable[StrPath], tags: list[str], exclude: list[str], report: Report
 ) -> Iterator[Arrival]:
     """The files to add. A path that is named is taken even if it is hidden or a link."""
+    home = store.home
     for given in (os.fspath(path) for path in paths):
         try:
             real = os.path.realpath(given, strict=True)
@@ -36,11 +37,11 @@ def find(
         except OSError as error:
             report.leave(given, f"{error.strerror}.", failed=True)
             continue
-        if any(map(Path(real).is_relative_to, store.home.own_paths)):
+        if real == str(home.path) or any(map(Path(real).is_relative_to, home.own_paths)):
             report.leave(given, "It is part of this memex.", failed=True)
         elif S_ISDIR(stat.st_mode):
             fail = partial(report.leave, failed=True)
-            walker = Walker(store.home, real, exclude, refuse=report.leave, fail=fail)
+            walker = Walker(home, real, exclude, refuse=report.leave, fail=fail)
             yield from _in_folder(walker, real, tags)
         elif S_ISREG(stat.st_mode):
             shown = os.path.abspath(given)

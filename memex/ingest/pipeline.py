@@ -11,6 +11,7 @@ from typing import Self
 from memex.archive.staging import Workspace, sweep
 from memex.catalog.store import Store
 from memex.errors import Interrupted
+from memex.extract.tika_leftovers import remove_leftovers
 from memex.ingest.arrival import Arrival, Changed, Item, Outcome
 from memex.ingest.publish import publish
 from memex.ingest.quick_read import QuickReader
@@ -19,6 +20,7 @@ from memex.workers.pool import Pool, worker_count
 
 _CHUNK_FILES, _CHUNK_BYTES = 32, 1 << 20
 _GROUP_FILES, _GROUP_BYTES, _GROUP_SECONDS = 500, 64 << 20, 1.0
+_SMALL_GROUP = 100
 
 _Waiting = tuple[Arrival, Future[Outcome]]
 _Ready = tuple[Item, Future[Outcome]]
@@ -31,6 +33,7 @@ class Pipeline:
         home = store.home
         self._store = store
         suspects = {name[:64] for name in sweep(home.staging)}
+        remove_leftovers()
         self._workspace = Workspace(home.staging)
         self.folder = self._workspace.path
         self._lanes = worker_count(home.settings.limits)
@@ -87,6 +90,7 @@ class Pipeline:
     def close(self) -> None:
         self.interrupt()
         self._workspace.close()
+        remove_leftovers()
 
     def __enter__(self) -> Self:
         return self
@@ -164,7 +168,10 @@ class Pipeline:
         return len(self._ready) >= _GROUP_FILES or self._ready_bytes >= _GROUP_BYTES
 
     def _group_is_due(self) -> bool:
-        return not self._unread or self._group_is_full() or time.monotonic() >= self._publish_by
+        # Smaller groups towards the end, so that committing and indexing keep pace with reading.
+        is_tail = len(self._ready) >= max(self._unread, _SMALL_GROUP)
+        is_late = time.monotonic() >= self._publish_by
+        return not self._unread or is_tail or is_late or self._group_is_full()
 
     def _run_publisher(self) -> None:
         while group := self._next_group():
