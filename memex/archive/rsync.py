@@ -1,17 +1,16 @@
 """Run rsync, and the ssh that it travels over. No other module does."""
 
 import errno
-import fcntl
 import os
 import shlex
 import signal
 import subprocess
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from memex.archive import layout
 from memex.errors import UnavailableError
+from memex.workers.lifeline import die_with
 
 _SSH = (
     *("ssh", "-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=10"),
@@ -67,7 +66,7 @@ def _run(command: Sequence[str], given: bytes) -> bytes:
     try:
         with _start(command, lifeline) as process:
             try:
-                _die_with(lifeline, process.pid)
+                die_with(lifeline, process.pid)
                 output, complaint = process.communicate(given)
             except BaseException:
                 os.killpg(process.pid, signal.SIGKILL)
@@ -99,11 +98,3 @@ def _start(command: Sequence[str], lifeline: int) -> subprocess.Popen[bytes]:
         )
     except FileNotFoundError:
         raise UnavailableError(f"{command[0]} is not installed.", "Install it.") from None
-
-
-def _die_with(lifeline: int, group: int) -> None:
-    """Have the kernel kill the group when this process's end of the pipe closes."""
-    if sys.platform == "linux":
-        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -group)
-        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)

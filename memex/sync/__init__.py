@@ -1,0 +1,1 @@
+"""The followers that carry the archive elsewhere: to CouchDB, and to mirrors."""
