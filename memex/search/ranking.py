@@ -21,13 +21,13 @@ class Match(IntEnum):
 
 # Further points for each word, by the best place where it stands.
 PLACES = {"heading": 100, "label": 50, "dominant": 20, "recurring": 10}
-# For two query words that stand side by side, and again if they do so in a heading.
-NEIGHBOURS = 40
+# For two query words that stand together: where, with how many words between, and the points.
+NEIGHBOURS = [("text", 0, 25), ("text", 2, 55), ("heading", 1, 40)]
 # For a heading that starts with the first query word, and for one that ends with the last.
 HEADING_EDGE = 15
 
 _OPENING = 160
-_SAMPLES, _SAMPLE = 4, 750
+_SAMPLES, _SAMPLE = 3, 500
 
 
 def brevity(length: int) -> float:

@@ -1,7 +1,6 @@
 """Choose the page and the few words that show best why a document is a hit."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, islice
 
@@ -62,11 +61,12 @@ def _best_place(text: str, terms: Sequence[Sequence[Variant]]) -> Span | None:
     if not places:
         return next((span for term in terms for v in term for span in finder.broken(v)), None)
     places.sort()
+    everything = len({index for _, _, index in places})
     best = 0
-    if len({index for _, _, index in places}) > 1:
-        merits = list(
-            zip(_terms_within(places, _NEAR), _terms_within(places, _SAME_PAGE), strict=False)
-        )
+    if everything > 1:
+        near = _terms_within(places, _NEAR)
+        wider = near if everything in near else _terms_within(places, _SAME_PAGE)
+        merits = list(zip(near, wider, strict=True))
         best = merits.index(max(merits))
     return finder.folded.span(*places[best][:2])
 
@@ -74,11 +74,12 @@ def _best_place(text: str, terms: Sequence[Sequence[Variant]]) -> Span | None:
 def _terms_within(places: list[tuple[int, int, int]], reach: int) -> list[int]:
     """For each place, how many different terms start there or soon after."""
     counts = []
-    seen: Counter[int] = Counter()
+    seen: dict[int, int] = {}
     ahead = 0
     for start, _, index in places:
         while ahead < len(places) and places[ahead][0] <= start + reach:
-            seen[places[ahead][2]] += 1
+            term = places[ahead][2]
+            seen[term] = seen.get(term, 0) + 1
             ahead += 1
         counts.append(len(seen))
         seen[index] -= 1

@@ -10,7 +10,7 @@ from memex.search.ranking import Match
 from memex.text import spelling
 from memex.text.normalise import is_unspaced
 
-_SHORTEST_PREFIX = 2
+_PREFIX_LENGTHS = range(2, 200)
 
 
 class Variant(Struct, frozen=True):
@@ -50,7 +50,7 @@ def variants(term: Term, vocabulary: Vocabulary, languages: Iterable[str]) -> li
 
 def may_go_on(term: Term) -> bool:
     last = term.words[-1]
-    return term.prefix and len(last) >= _SHORTEST_PREFIX and not is_unspaced(last)
+    return term.prefix and len(last) in _PREFIX_LENGTHS and not is_unspaced(last)
 
 
 def is_code(term: Term) -> bool:

@@ -13,7 +13,7 @@ from functools import lru_cache
 from itertools import accumulate
 
 # Raise this when any text folds differently: indexes are then rebuilt.
-VERSION = f"1/{unicodedata.unidata_version}"
+VERSION = f"2/{unicodedata.unidata_version}"
 
 _UNSPACED = re.compile(
     "[\u0e00-\u109f\u1100-\u11ff\u1780-\u17ff"  # Thai, Lao, Tibetan, Burmese, Jamo, Khmer
@@ -24,11 +24,12 @@ _IGNORED = re.compile(
     "[\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff\ufe20-\ufe2f"  # accents
     "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7"  # Hebrew points
     "\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06dc\u06df-\u06e4"  # Arabic vowels, tatweel
+    "\U0001d165-\U0001d172"  # stems of musical notes
     "\u00ad\u200c-\u200f\u202a-\u202e\u2060-\u2069\ufeff"  # invisible
     "\ufe00-\ufe0f\U000e0100-\U000e01ef\U0001f3fb-\U0001f3ff]"  # glyph variants, skin tones
 )
-# Marks that make another letter, not an accented one: й, voiced kana, Hangul syllables.
-_JOINING = "\u0306\u3099\u309a\uff9e\uff9f\u1160-\u11ff"
+# Marks that make another letter, not an accented one: й, ဦ, voiced kana, Hangul syllables.
+_JOINING = "\u0306\u102e\u3099\u309a\uff9e\uff9f\u1160-\u11ff"
 _COMPOSABLE = re.compile(f"[^{_JOINING}][{_JOINING}]+")
 _CLUSTER = re.compile(f"[^\0-\x7f][{_JOINING}]*")
 _CLUSTER_START = re.compile(f"[^{_JOINING}]|$")
@@ -57,6 +58,9 @@ def _fold_character(character: str) -> str:
         return " "
     if category == "Nd":
         return str(unicodedata.digit(character))
+    # Case folding would make a letter of the Greek iota subscript, which is an accent.
+    if "\u0345" in (parts := unicodedata.normalize("NFD", character)):
+        return parts.translate(_CHARACTERS)
     plain = unicodedata.normalize("NFKC", character).casefold()
     if plain != character and unicodedata.normalize("NFC", plain) != character:
         folded = plain.translate(_CHARACTERS)
@@ -119,6 +123,8 @@ def broken_words(text: str) -> Iterator[tuple[bytes, int, int]]:
 
 def searchable(text: str) -> bytes:
     """The folded text, followed by its broken words: the hyphen may or may not belong there."""
+    if "\n" not in text:
+        return fold(text)
     return b" ".join([fold(text), *(word for word, _, _ in broken_words(text))])
 
 

@@ -21,12 +21,15 @@ T = TypeVar("T")
 
 class EmbeddedSearch(Follower):
     name = "embedded"
+    # Each batch is a segment, and the fewer there are, the less is merged.
+    batch_size = 2000
 
     def __init__(self, directory: Path, text: Callable[[str], str]) -> None:
         self._folder = Folder(directory)
         self._text = text
         self._writing: Writing | None = None
         self._latest: tuple[bytes, Snapshot] | None = None
+        self._opened = b""
         self._opening = threading.Lock()
 
     def search(self, request: Request) -> Results:
@@ -44,7 +47,10 @@ class EmbeddedSearch(Follower):
     def position(self) -> Position | None:
         try:
             with _as_damage():
-                self._folder.open()
+                # An idle daemon asks often, so each commit is opened only once.
+                if (stamp := self._folder.stamp()) != self._opened:
+                    self._folder.open()
+                    self._opened = stamp
                 return self._folder.position()
         except DamagedIndexError:
             self.clear()

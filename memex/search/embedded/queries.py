@@ -12,6 +12,11 @@ from memex.search.ranking import Match
 from memex.search.variants import Variant
 
 _NEIGHBOURS_TRIED = 12
+_ENDINGS_OF_A_PHRASE = 300
+# Up to here, naming the words is quicker than compiling a pattern.
+_FEW_ENDINGS = 20
+# Tantivy refuses a pattern of over 1,000 states, and each byte can be one.
+_LONGEST_PATTERN = 200
 
 
 def term_query(field: str, word: str) -> Query:
@@ -98,8 +103,10 @@ class Translator:
         if variant.match is not Match.PREFIX:
             query = words_query(field, variant.words)
         elif start:
-            endings = self._completions(field, last)
+            endings = sorted(self._completions(last, field))[:_ENDINGS_OF_A_PHRASE]
             query = any_of(words_query(field, [*start, ending]) for ending in endings)
+        elif len(last) > 3 and len(endings := self._completions(last, field)) <= _FEW_ENDINGS:
+            query = any_of(term_query(field, ending) for ending in endings)
         else:
             query = Query.regex_query(SCHEMA, field, f"{last}.*")
         if variant.language and field != "passage":
@@ -113,20 +120,22 @@ class Translator:
         if not row:
             return []
 
-        def together(points: int, field: str, patterns: list[str]) -> Query:
-            return worth(points, Query.regex_phrase_query(SCHEMA, field, [*patterns]))
+        def together(points: int, field: str, patterns: list[str], slop: int = 0) -> Query:
+            return worth(points, Query.regex_phrase_query(SCHEMA, field, [*patterns], slop))
 
         return [
             together(ranking.HEADING_EDGE, "heading", [EDGE, *row[0]]),
             together(ranking.HEADING_EDGE, "heading", [*row[-1], EDGE]),
             *(
-                together(ranking.NEIGHBOURS, field, first + second)
+                together(points, field, first + second, gap)
                 for first, second in pairwise(row[:_NEIGHBOURS_TRIED])
-                for field in ("text", "heading")
+                for field, gap, points in ranking.NEIGHBOURS
             ),
         ]
 
     def _patterns(self, term: Term) -> list[str]:
+        """For each word of a term, a regular expression of its best variants."""
         if len(term.words) > 1:
-            return [*term.words]
-        return ["|".join(dict.fromkeys(v.words[0] for v in self._expand(term) if not v.language))]
+            return [word[:_LONGEST_PATTERN] for word in term.words]
+        words = dict.fromkeys(v.words[0] for v in self._expand(term) if not v.language)
+        return [f"{'|'.join(words)}|"[:_LONGEST_PATTERN].rpartition("|")[0] or EDGE]

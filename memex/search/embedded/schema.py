@@ -6,7 +6,6 @@ no reading of the whole.
 
 import re
 from collections.abc import Iterator
-from os.path import splitext
 
 import msgspec
 import tantivy
@@ -18,7 +17,7 @@ from memex.search.model import FACETS
 from memex.text import normalise
 
 # Raise the number when the fields or their contents change: indexes are then rebuilt.
-VERSION = f"1/{normalise.VERSION}"
+VERSION = f"2/{normalise.VERSION}"
 # Stands at both ends of a heading. No folded word equals it.
 EDGE = "_"
 LONG_TEXT = 200_000
@@ -51,6 +50,7 @@ SCHEMA = _schema()
 
 
 class Passage(msgspec.Struct, array_like=True):
+    id: str
     first_page: int
     text: str
 
@@ -62,11 +62,9 @@ def rows(entry: Entry, text: str) -> Iterator[tantivy.Document]:
     row.add_text("text", folded.decode())
     for place, words in ranking.topics(folded).items():
         row.add_text(place, words.decode())
-    for heading in entry.headings():
-        row.add_text("text", _folded(heading))
-        row.add_text("heading", f"{EDGE} {_folded(heading)} {EDGE}")
-    for name in entry.names:
-        row.add_text("heading", f"{EDGE} {_folded(splitext(name)[0])} {EDGE}")
+    for heading in map(_folded, entry.headings()):
+        row.add_text("text", heading)
+        row.add_text("heading", f"{EDGE} {heading} {EDGE}")
     for label in map(_folded, entry.labels):
         row.add_text("text", label)
         row.add_text("label", label)
@@ -120,6 +118,6 @@ def _passage_rows(id: str, text: str) -> Iterator[tantivy.Document]:
             row.add_text("passage", _folded(piece))
             row.add_unsigned("tie", start)
             whole = piece.encode(errors="replace").decode()
-            row.add_bytes("stored", msgspec.msgpack.encode(Passage(page, whole)))
+            row.add_bytes("stored", msgspec.msgpack.encode(Passage(id, page, whole)))
             yield row
         start, page = end, page + text.count(PAGE_BREAK, start, end)

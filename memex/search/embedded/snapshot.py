@@ -21,7 +21,6 @@ _ORDERS: dict[str, dict[str, Any]] = {
     "oldest": {"order_by_field": "by_date", "order": Order.Asc},
     "added": {"order_by_field": "by_added"},
 }
-_MOST_COMPLETIONS = 300
 
 
 class Snapshot:
@@ -102,7 +101,7 @@ class _Lookup:
 
     @property
     def translator(self) -> Translator:
-        return Translator(self.variants, self._completions)
+        return Translator(self.variants, self.starting)
 
     def variants(self, term: Term) -> list[Variant]:
         if term not in self._variants:
@@ -126,6 +125,3 @@ class _Lookup:
         else:
             held = [w for start in {guess[:4] for guess in guesses} for w in self.starting(start)]
         return self.starting(word[:3]) + held
-
-    def _completions(self, field: str, start: str) -> list[str]:
-        return sorted(self.starting(start, field))[:_MOST_COMPLETIONS]

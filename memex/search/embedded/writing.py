@@ -1,13 +1,14 @@
 """Bring changes into the index."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from itertools import chain
 
 import tantivy
 
 from memex.catalog.follower import Change
 from memex.search.embedded.folder import Folder, Segment
-from memex.search.embedded.queries import DOCUMENTS
-from memex.search.embedded.schema import rows, stored_entry
+from memex.search.embedded.queries import term_query
+from memex.search.embedded.schema import rows, stored_entry, stored_passage
 from memex.search.entry import Entry, text_or_nothing
 
 _HEAP = 200_000_000
@@ -27,12 +28,11 @@ class Writing:
 
     def apply(self, changes: Sequence[Change]) -> None:
         latest = {change.id: change.document for change in changes}
-        entries = {id: Entry.of(d) for id, d in latest.items() if d and d.visible}
-        if 0 < len(entries) < _SMALL_DOCUMENTS:
-            entries = {e.id: e for e in self._smallest() if e.id not in latest} | entries
-        self._write(latest.keys() - entries.keys(), entries.values())
-        if purged := [change.id for change in changes if change.purged]:
-            self._erase(purged)
+        entries = [Entry.of(d) for d in latest.values() if d and d.visible]
+        again = self._smallest(latest) if 0 < len(entries) < _SMALL_DOCUMENTS else []
+        self._write([*latest, *(entry.id for entry, _ in again)], chain(again, self._read(entries)))
+        if any(change.purged for change in changes):
+            self._erase_deleted()
 
     def close(self) -> None:
         self._writer.wait_merging_threads()
@@ -44,28 +44,33 @@ class Writing:
         self._index.reload()
         return self._index.searcher()
 
-    def _write(self, removed: Iterable[str], entries: Iterable[Entry]) -> None:
+    def _read(self, entries: list[Entry]) -> Iterator[tuple[Entry, str]]:
+        return ((entry, text_or_nothing(self._text, entry.id)) for entry in entries)
+
+    def _write(self, removed: list[str], added: Iterable[tuple[Entry, str]]) -> None:
         searcher = self._searcher()
-        for id in removed:
-            self._remove(id, searcher)
+        present = {id for id in removed if searcher.doc_freq("id", id)}
         waiting = 0
-        for entry in entries:
-            self._remove(entry.id, searcher)
-            text = text_or_nothing(self._text, entry.id)
+        for entry, text in added:
+            # Each goes just before its successor comes, as there may be a commit in between.
+            if entry.id in present:
+                present.remove(entry.id)
+                self._remove(entry.id)
             for row in rows(entry, text):
                 self._writer.add_document(row)
             waiting += len(text)
             if waiting > _COMMIT_AFTER:
                 self._writer.commit()
                 waiting = 0
+        for id in present:
+            self._remove(id)
         self._writer.commit()
 
-    def _remove(self, id: str, searcher: tantivy.Searcher) -> None:
+    def _remove(self, id: str) -> None:
         for field in ("id", "passage_of"):
-            if searcher.doc_freq(field, id):
-                self._writer.delete_documents_by_term(field, id)
+            self._writer.delete_documents_by_term(field, id)
 
-    def _smallest(self) -> list[Entry]:
+    def _smallest(self, changed: Container[str]) -> list[tuple[Entry, str]]:
         """The documents of a tiny segment, to be written again along with the new ones.
 
         Tantivy merges all segments under 10,000 documents once there are eight. Without this,
@@ -80,7 +85,11 @@ class Writing:
         if smallest.max_doc >= _SMALL_DOCUMENTS or smallest.deletes or self._is_heavy(smallest):
             return []
         addresses = [tantivy.DocAddress(number, doc) for doc in range(smallest.max_doc)]
-        return _entries(searcher, addresses)
+        entries = [entry for entry in _owners(searcher, addresses) if entry.id not in changed]
+        try:
+            return [(entry, self._text(entry.id)) for entry in entries]
+        except OSError:
+            return []
 
     def _is_heavy(self, segment: Segment) -> bool:
         try:
@@ -88,8 +97,8 @@ class Writing:
         except FileNotFoundError:
             return True
 
-    def _erase(self, ids: list[str]) -> None:
-        """Rid the files of deleted documents' words.
+    def _erase_deleted(self) -> None:
+        """Rid the files of all deleted documents' words.
 
         They stay until their segment goes. The binding cannot merge on demand, so the rest of
         each segment with deletions is written again, which empties it.
@@ -98,16 +107,28 @@ class Writing:
             # With no merge under way, the segments hold still.
             self.close()
             self._open_writer()
-            searcher = self._searcher()
-            if not any(searcher.doc_freq(f, id) for id in ids for f in ("id", "passage_of")):
+            if not (entries := self._beside_deleted()):
                 break
-            segments = self._folder.commit().segments
-            everything = searcher.search(DOCUMENTS, max(searcher.num_docs, 1), count=False).hits
-            stale = [at for _, at in everything if segments[at.segment_ord].deletes]
-            self._write((), _entries(searcher, stale))
-        del searcher
+            self._write([entry.id for entry in entries], self._read(entries))
         self._writer.garbage_collect_files()
 
+    def _beside_deleted(self) -> list[Entry]:
+        searcher = self._searcher()
+        segments = self._folder.commit().segments
+        if not any(segment.deletes for segment in segments):
+            return []
+        everything = searcher.search(tantivy.Query.all_query(), searcher.num_docs + 1).hits
+        return _owners(searcher, [at for _, at in everything if segments[at.segment_ord].deletes])
 
-def _entries(searcher: tantivy.Searcher, addresses: list[tantivy.DocAddress]) -> list[Entry]:
-    return [stored_entry(searcher.doc(address)) for address in addresses]
+
+def _owners(searcher: tantivy.Searcher, addresses: list[tantivy.DocAddress]) -> list[Entry]:
+    """The documents that rows stand for, whole or as a passage."""
+    entries: dict[str, Entry] = {}
+    lengths = searcher.fast_field_values("length", addresses)
+    for address, length in zip(addresses, lengths, strict=True):
+        if length is None:
+            id = stored_passage(searcher.doc(address)).id
+            ((_, address),) = searcher.search(term_query("id", id), 1).hits
+        entry = stored_entry(searcher.doc(address))
+        entries[entry.id] = entry
+    return list(entries.values())

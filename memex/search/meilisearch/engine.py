@@ -31,8 +31,8 @@ class MeilisearchSearch(Follower):
     batch_size = 5000
 
     def __init__(self, settings: Meilisearch, text: Callable[[str], str]) -> None:
-        self._server = Server(settings)
-        self._index = Index(self._server, settings.index)
+        self._index = Index(Server(settings), settings.index)
+        self._prepared = False
         self._text = text
 
     def search(self, request: Request) -> Results:
@@ -65,13 +65,14 @@ class MeilisearchSearch(Follower):
         return _ids(Matcher(self._index, self._text).scores(EVERYTHING))
 
     def position(self) -> Position | None:
-        self._server.probe()
-        self._index.settle()
-        self._index.prepare()
         try:
             mark = self._index.mark()
         except Missing:
+            self._index.prepare()
             return None
+        if not self._prepared:
+            self._index.prepare()
+            self._prepared = True
         if mark.position and mark.version != VERSION:
             # With no epoch everything is sent again, yet another archive's index is still refused.
             return Position(mark.position.archive, "", 0)
@@ -81,7 +82,6 @@ class MeilisearchSearch(Follower):
         return writing.apply(self._index, self._text, changes, position)
 
     def _matcher(self) -> Matcher:
-        self._server.probe()
         if self._index.mark().version != VERSION:
             raise UnavailableError("The Meilisearch index is outdated.", "Run `memex sync`.")
         return Matcher(self._index, self._text)

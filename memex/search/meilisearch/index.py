@@ -14,6 +14,8 @@ from memex.search.meilisearch.records import SETTINGS, VERSION, Record
 from memex.search.meilisearch.server import Missing, Server
 
 _PAGE = 2000
+# The mark is read before all else, so this is how long a server that hangs can hold us up.
+_MARK_SECONDS = 2
 
 
 class Mark(Struct, frozen=True):
@@ -34,7 +36,9 @@ class Index:
 
     def mark(self) -> Mark:
         """Raises `Missing` if nothing was ever written."""
-        record = self.server.call("get", f"{self._path}/documents/{Mark().id}")
+        record = self.server.call(
+            "get", f"{self._path}/documents/{Mark().id}", seconds=_MARK_SECONDS
+        )
         return msgspec.convert(record, Mark)
 
     def settle(self) -> None:

@@ -6,7 +6,7 @@ goes into repeats and into pairs of neighbours, and memex checks phrases against
 
 import hashlib
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import filterfalse
 from typing import Any, NamedTuple, Self
 
 from memex.search.entry import Entry
@@ -107,10 +107,11 @@ def _joined(words: list[str]) -> str:
 
 def _stems(words: list[str], language: str) -> list[str]:
     """The stems that are not among the words anyway."""
-    ordinary = sorted(word for word in words if len(word) > 2 and spelling.is_ordinary(word))
+    by_script = {"en": list(filter(str.isalpha, filter(str.isascii, words)))}
+    for word in filter(spelling.is_ordinary, filterfalse(str.isascii, words)):
+        by_script.setdefault(spelling.script_language(word), []).append(word)
     found: list[str] = []
-    for usual, group in groupby(ordinary, spelling.script_language):
-        of_script = list(group)
+    for usual, of_script in by_script.items():
         for code in {usual, language} & spelling.STEMMED.keys():
             found += spelling.stems(of_script, code)
     return sorted(set(found).difference(words))

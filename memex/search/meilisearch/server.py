@@ -8,7 +8,6 @@ import msgspec
 from memex.config.settings import Meilisearch
 from memex.errors import MemexError, UnavailableError
 
-_PROBE_SECONDS = 2
 _REQUEST_SECONDS = 60
 _REMEDY = "Check that it runs, and the `meilisearch` settings."
 
@@ -24,10 +23,6 @@ class Missing(UnavailableError):
 class Server:
     def __init__(self, settings: Meilisearch) -> None:
         self._settings = settings
-
-    def probe(self) -> None:
-        """Fail soon if the server is down or hangs."""
-        self.call("get", "health", seconds=_PROBE_SECONDS)
 
     def call(
         self, method: str, path: str, body: object = None, seconds: int = _REQUEST_SECONDS

@@ -22,6 +22,7 @@ _Packed = tuple[str, msgspec.Raw]
 def apply(
     index: Index, text: Callable[[str], str], changes: Sequence[Change], position: Position
 ) -> dict[str, str]:
+    index.settle()
     mark = _mark_to_extend(index, position)
     latest = {change.id: change for change in changes}
     stale = _record_ids(index, latest)
