@@ -32,7 +32,6 @@ bench: .venv/dev.done
 	@for each in $(BENCH); do $(BIN)/python -m benchmarks.$$each || exit; done
 
 lock: .venv/dev.done
-	$(BIN)/pip install --quiet uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev \
 		--no-header --no-annotate pyproject.toml -o constraints.txt
 
