@@ -1,7 +1,6 @@
 """What both engines keep of a document besides its text."""
 
 from collections.abc import Callable, Iterator
-from datetime import date
 from os.path import splitext
 from typing import Self
 
@@ -82,7 +81,8 @@ class Entry(Struct, array_like=True):
     def moments(self) -> dict[str, int]:
         """Numbers to sort by. Documents of one date are in the order of their arrival."""
         added = max(0, round(epoch_seconds(self.added) * 100))
-        return {"date": date.fromisoformat(self.date).toordinal() << 41 | added, "added": added}
+        year, month, day = map(int, self.date.split("-"))
+        return {"date": ((year * 13 + month) * 32 + day) << 41 | added, "added": added}
 
     def _type_names(self) -> tuple[str, ...]:
         return type_names(self.content_type, splitext(self.file_name)[1])

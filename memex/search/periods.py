@@ -12,7 +12,8 @@ _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)?")
 
 def day_number(day: str) -> int:
     """An ISO date or time as YYYYMMDD."""
-    return int(day[:10].replace("-", ""))
+    year, month, of_month = map(int, day[:10].split("-"))
+    return year * 10_000 + month * 100 + of_month
 
 
 def period(text: str) -> tuple[int, int] | None:

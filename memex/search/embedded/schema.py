@@ -17,7 +17,7 @@ from memex.search.model import FACETS
 from memex.text import normalise
 
 # Raise the number when the fields or their contents change: indexes are then rebuilt.
-VERSION = f"2/{normalise.VERSION}"
+VERSION = f"3/{normalise.VERSION}"
 # Stands at both ends of a heading. No folded word equals it.
 EDGE = "_"
 LONG_TEXT = 200_000

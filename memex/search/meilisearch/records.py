@@ -13,7 +13,7 @@ from memex.search.entry import Entry
 from memex.text import normalise, spelling
 
 # Raise the number when the records change: all are then sent again.
-VERSION = f"1/{normalise.VERSION}"
+VERSION = f"2/{normalise.VERSION}"
 SETTINGS: dict[str, Any] = {
     "searchableAttributes": ["heading", "label", "text", "stems", "path"],
     "filterableAttributes": ["added", "card", "date", "document", "facets", "keys"],
