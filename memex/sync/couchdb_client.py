@@ -1,5 +1,6 @@
 """Talk to one CouchDB database, with time-outs, and errors that hold no secret."""
 
+import logging
 import re
 from collections.abc import Iterable, Sequence
 from http.client import HTTPException
@@ -12,6 +13,8 @@ from couchdb import http
 from memex.config import Settings
 from memex.document import Fields
 from memex.errors import SettingsError, UnavailableError
+
+log = logging.getLogger(__name__)
 
 # Ample for a server that is up; only work on many documents gets longer.
 _ANSWER_SECONDS = 3
@@ -30,6 +33,7 @@ _STATUS = {
     http.PreconditionFailed: 412,
 }
 CONFLICT = "conflict"
+UNREAD = "_unread"
 
 
 class Refusal(UnavailableError):
@@ -107,12 +111,16 @@ class Client:
 
     def leaves(self, ids: Iterable[str], *, attachments: bool = False) -> dict[str, list[Fields]]:
         """The ends of each document's revision tree, with their histories, the winner first."""
-        wanted = [{"id": id} for id in ids]
-        if not wanted:
+        ids = list(ids)
+        if not ids:
             return {}
-        reply = self.request(
-            "post", "_bulk_get", body={"docs": wanted}, revs=True, attachments=attachments
-        )
+        try:
+            body = {"docs": [{"id": id} for id in ids]}
+            reply = self.request("post", "_bulk_get", body=body, revs=True, attachments=attachments)
+        except RecursionError:
+            if len(ids) == 1:
+                return {ids[0]: [self._unread(ids[0])]}
+            return {id: self.leaves([id], attachments=attachments)[id] for id in ids}
         return {
             result["id"]: sorted(
                 (each["ok"] for each in result["docs"] if "ok" in each),
@@ -143,6 +151,18 @@ class Client:
             return first[0] | second[0], first[1] | second[1]
         written = {row["id"]: row["rev"] for row in rows if "error" not in row}
         return written, {row["id"]: _why(row) for row in rows if "error" in row}
+
+    def head(self, id: str) -> Fields:
+        """A document's `rev` and whether it is `deleted`, without reading it."""
+        (row,) = self.request("post", "_all_docs", body={"keys": [id]})["rows"]
+        return dict(row.get("value", {}))
+
+    def _unread(self, id: str) -> Fields:
+        """An empty stand-in, so that one document that cannot be parsed holds up no other."""
+        log.warning("Ignoring what %r holds in CouchDB: it is nested too deeply.", id)
+        rev = self.head(id)["rev"]
+        start, _, hash = rev.partition("-")
+        return {"_id": id, "_rev": rev, "_revisions": {"start": start, "ids": [hash]}, UNREAD: True}
 
 
 def _why(row: Fields) -> str:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from memex.archive import layout
 from memex.catalog.store import Store
 from memex.document import FORMAT, Fields, refuse_newer
-from memex.sync.couchdb_client import Client, is_live
+from memex.sync.couchdb_client import UNREAD, Client, is_live
 from memex.sync.couchdb_edits import BASE
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ class OwnDocuments:
         for id in ids:
             # One by one, since attachments can be large.
             leaves = self._client.leaves([id], attachments=True)[id]
-            if not leaves or (layout.ID.fullmatch(id) and BASE in leaves[0]):
+            if not leaves or UNREAD in leaves[0] or (layout.ID.fullmatch(id) and BASE in leaves[0]):
                 continue
             name = f"{hashlib.sha256(id.encode()).hexdigest()}.json"
             earlier = self._read(name)

@@ -17,8 +17,8 @@ _COMPACTION_START_SECONDS = 2
 def check_fidelity(client: Client) -> None:
     """Write, read back and delete text that a faulty build's snappy compression corrupts."""
     path = PROBE.split("/")
-    (row,) = client.request("post", "_all_docs", body={"keys": [PROBE]})["rows"]
-    left_over = row["value"] if "value" in row and not row["value"].get("deleted") else {}
+    head = client.head(PROBE)
+    left_over = {} if head.get("deleted") else head
     rev = client.request("put", *path, body={"text": _REPEATS}, **left_over)["rev"]
     try:
         read = client.request("get", *path).get("text")

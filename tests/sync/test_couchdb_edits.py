@@ -110,6 +110,16 @@ def test_bad_values_are_undone_and_good_ones_beside_them_kept(couch, id, bad):
     assert couch.agrees()
 
 
+def test_a_document_nested_past_parsing_holds_up_no_other(couch, id):
+    deep = "[" * 20_000 + "]" * 20_000
+    couch.db.resource.put("theirs", f'{{"a": {deep}}}')
+    couch.db.resource.put(id, f'{{"a": {deep}}}', rev=couch.db[id].rev)
+    (other,) = put(couch.store, "b")
+    couch.sync()
+    assert couch.db[id]["title"] == "Found"
+    assert other in couch.db
+
+
 def test_replacing_a_whole_document_removes_nothing(couch, id):
     couch.edit_here(id, note="mine")
     couch.sync()
