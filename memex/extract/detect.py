@@ -22,7 +22,7 @@ MBOX_SEPARATOR = re.compile(
     rb"(?=>?[!-9;-~]{1,200}:|>From )"
 )
 
-_HEAD_BYTES = 1 << 16
+_HEAD_BYTES = 1 << 14
 _OPENING_BYTES = 1 << 13
 # libmagic's names that differ from Tika's.
 _TIKA_NAMES = {

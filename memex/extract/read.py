@@ -47,7 +47,7 @@ def read_fully(job: Job, pool: "Pool") -> Extraction:
 def members(job: Job, skip: int, max_bytes: int) -> Iterator[Member]:
     """In a worker: the files directly inside a container, after the first `skip`.
 
-    Raises a `MemexError` past `max_bytes` or the limit on members, and on damage.
+    Raises a `MemexError` when these pass `max_bytes`, past the limit on members, and on damage.
     """
     from memex.extract.containers.unpack import unpack
     from memex.extract.detect import detect

@@ -187,9 +187,11 @@ def test_language():
 
 def test_a_markdown_note(read):
     fields = read.fields(
-        "---\ntitle: The plan\nauthor: Vannevar Bush\ndate: 2017-11-27\ntags: [no, work/2017]\n---\n"
+        "---\ntitle: The plan\nauthor: Vannevar Bush\n"
+        "date: 2017-11-27\ntags: [no, work/2017]\n---\n"
         "# Heading\nDate: 1 May 2016. #idée, #a/b and not a#b, #12 or `#code`.\n"
-        "[[Other note#Part|alias]] ![[photo.png]] [x](sub/My%20file.md#top) [y](https://x.org)\n"
+        "[[Other note#Part|alias]] ![[photo.png]]\n"
+        "[x](sub/My%20file.md#top) [y](https://x.org)\n"
         "```\n#fenced [[fenced]]\n```\n[^1]: footnote",
         "note.md",
     )

@@ -1,11 +1,13 @@
 import io
 import random
 import tracemalloc
+from email.mime.message import MIMEMessage
 
 import pytest
 from PIL import Image
 
 from memex.extract.containers import mbox
+from memex.extract.mail import outlook, parts
 from tests.support.files import mbox_file, message
 from tests.support.reading import text_of, unpacked
 from tests.support.scans import text_pdf
@@ -29,8 +31,8 @@ def test_quoted_printable_mail_with_an_inline_pdf_and_two_attachments(read):
     assert "Grüße unbrokenlongword" in text_of(extraction)
     assert not any(word in text_of(extraction) for word in ("pelican", "quail", "raven"))
     assert (extraction.fields["title"], extraction.has_members) == ("Bücher für Köln", True)
-    parts = [("attachment.pdf", pdf), ("Übersicht.txt", b"quail\n"), ("../b.bin", b"raven")]
-    assert read.members(bytes(mail)) == parts
+    files = [("attachment.pdf", pdf), ("Übersicht.txt", b"quail\n"), ("../b.bin", b"raven")]
+    assert read.members(bytes(mail)) == files
 
 
 def test_people_and_thread(read):
@@ -149,3 +151,12 @@ def test_a_mailbox_is_streamed(read):
     tracemalloc.stop()
     assert count == 3
     assert peak < 15 << 20
+
+
+def test_an_outlook_message_inside_another_comes_out_the_same_every_time(read):
+    job = read.job(shared("samples/tika/testMSG_att_doc.msg").read_bytes())
+    first, second = (parts.split(MIMEMessage(outlook.to_mime(job))).attachments for _ in "12")
+    assert first == second
+    ((name, data),) = first
+    assert (name, read.fields(data)["title"]) == ("test pièce jointe 1.eml", "test pièce jointe 1")
+    assert [name for name, _ in read.members(data)] == ["test-unicode.doc", "pj1.txt"]

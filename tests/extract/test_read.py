@@ -1,14 +1,13 @@
 import io
 import os
-import socket
 import subprocess
 import sys
 
 import pytest
 from msoffcrypto.format.ooxml import OOXMLFile
 
-from memex.errors import WorkerCrash
-from memex.extract import tika_leftovers
+from memex.errors import UnavailableError, WorkerCrash
+from memex.extract import tika, tika_leftovers
 from memex.extract.read import read_fully, read_quickly
 from memex.extract.readers import html, office
 from tests.support.files import docx_file, zip_file
@@ -94,14 +93,19 @@ def test_tika_gets_a_turn_when_a_reader_crashes(read, workers):
         read_fully(read.job(image_file("zebra", format="PNG")), CrashingOnce(workers))
 
 
-def test_a_file_waits_for_a_tika_server_that_is_down(read):
-    with socket.socket() as unlistening:
-        unlistening.bind(("127.0.0.1", 0))
-        url = f"http://127.0.0.1:{unlistening.getsockname()[1]}"
-        extraction = read(docx_file("zebra"), tika={"url": url})
-        assert read("a note", tika={"url": url}).status == "ok"
-        assert read("a note", tika={"url": url, "all_files": True}).waits_for == "server"
+def test_a_file_waits_for_a_tika_server_that_is_down(read, monkeypatch):
+    def down(job):
+        raise UnavailableError("The Tika server is down.")
+
+    monkeypatch.setattr(tika, "read", down)
+    server = {"url": "http://127.0.0.1:9998"}
+    extraction = read(docx_file("zebra"), tika=server)
     assert (extraction.status, extraction.waits_for) == ("pending", "server")
+    assert read("a note", tika=server).status == "ok"
+    server["all_files"] = True
+    assert read("a note", tika=server).waits_for == "server"
+    assert read(scanned_pdf("zebra"), tika=server).waits_for == "turn"
+    assert read(zip_file({"a.txt": "zebra"}), tika=server).has_members
 
 
 def test_a_container_is_ok_once_read_fully(read, workers):

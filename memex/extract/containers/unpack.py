@@ -69,12 +69,11 @@ def unpack(
     try:
         with opened as entries:
             if isinstance(entries, list):
-                check(len(entries), sum(entry.size for entry in entries))
+                check(len(entries), sum(entry.size for entry in entries[skip:]))
             for count, entry in enumerate(entries, 1):
-                check(count, total + entry.size)
                 if count <= skip:
-                    total += entry.size
                     continue
+                check(count, total + entry.size)
                 try:
                     member = _write(entry, total, partial(check, count))
                 except _Unreadable as error:

@@ -2,8 +2,8 @@
 
 import pycld2
 
-_SAMPLES = 4
-_SAMPLE_CHARACTERS = 500
+_SAMPLES = 3
+_SAMPLE_CHARACTERS = 400
 _MIN_LETTERS = 12
 # CLD2 keeps some codes that ISO 639-1 has replaced.
 _RENAMED = {"iw": "he", "jw": "jv", "zh-Hant": "zh", "sr-ME": "sr"}

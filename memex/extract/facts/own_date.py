@@ -44,7 +44,8 @@ _LABELS = re.compile(
         |issued|published|available\ online|(?:rechnungs|ausstellungs|beleg|brief)datum
         |rechnung\ vom|date\ de\ (?:la\ )?factur\w+|date\ d.émission|fecha\ de\ emisión)\b
         |开票日期|发布日期|発行日)
-    |(?P<LABELLED>\b(?:dated?|datum|fecha|data|дата|written|created|posted|sent|stand)\b|日期|日付)
+    |(?P<LABELLED>\b(?:dated?|datum|fecha|data|дата|written|created|posted|sent|stand|released)\b
+        |日期|日付)
     |(?P<APART>\b(?:received|accepted|submitted|revised|updated|modified)\b)""",
     re.VERBOSE | re.IGNORECASE,
 )

@@ -22,6 +22,7 @@ _BLOCK_START = re.compile(
 )
 # Parsing takes time by the square of the depth, and logs that never close a tag go very deep.
 _MAX_DEPTH = 2000
+_MANY_TAGS = 50_000
 _NESTING = re.compile(
     r"<(/?)(?:div|span|font|[bisu]|em|strong|[uod]l|blockquote|section|article|center)\b[^<>]*+>",
     re.IGNORECASE | re.ASCII,
@@ -43,7 +44,7 @@ _PUBLISHED = (
 def read(job: Job) -> Extraction:
     tree = _parse(load_text(job))
     metadata: dict[str, Any] = {}
-    for element in tree.css("meta[content]"):
+    for element in tree.head.css("meta[content]") if tree.head else ():
         attributes = element.attributes
         name = attributes.get("name") or attributes.get("property") or attributes.get("itemprop")
         if name and (content := attributes["content"]):
@@ -64,7 +65,7 @@ def html_text(markup: str) -> str:
 
 def _parse(markup: str) -> LexborHTMLParser:
     markup = _BLOCK_START.sub("\n<", markup)
-    if markup.count("<") > 10 * _MAX_DEPTH:
+    if markup.count("<") > _MANY_TAGS:
         steps = (-1 if closing else 1 for closing in _NESTING.findall(markup))
         if max(accumulate(steps, lambda depth, step: max(0, depth + step)), default=0) > _MAX_DEPTH:
             markup = _NESTING.sub("", markup)
@@ -72,6 +73,8 @@ def _parse(markup: str) -> LexborHTMLParser:
 
 
 def _text(tree: LexborHTMLParser) -> str:
-    tree.strip_tags(["script", "style", "template", "iframe"])
-    text = tree.body.text() if tree.body else ""
+    if not tree.body:
+        return ""
+    tree.body.strip_tags(["script", "style"])
+    text = tree.body.text_lexbor()
     return "\n".join(filter(None, map(str.strip, text.splitlines())))
