@@ -1,0 +1,1 @@
+"""Documents as a reader sees them: page images, where their words lie, and formatted text."""

@@ -1,0 +1,63 @@
+"""What all routes share: the library, JSON replies and errors, and their OpenAPI schemas."""
+
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import Depends, FastAPI, Path, Request, Response
+from msgspec import Struct
+
+from memex.facade.memex import Memex
+
+_REFERENCE = "#/components/schemas/{name}"
+_described: list[Any] = []
+
+
+class Refusal(Struct):
+    error: str
+    remedy: str
+
+
+async def _library(request: Request) -> Memex:
+    memex: Memex = request.app.state.memex
+    return memex
+
+
+Library = Annotated[Memex, Depends(_library)]
+Id = Annotated[str, Path(description="A document's id, or any unique start of it.")]
+# SQLite and Tantivy count in 64 bits.
+LARGEST = 2**31
+
+
+def reply(value: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(value), status, media_type="application/json")
+
+
+def problem(status: int, cause: str, remedy: str = "") -> Response:
+    return reply(Refusal(cause.encode(errors="replace").decode(), remedy), status)
+
+
+def gives(kind: Any) -> dict[int | str, dict[str, Any]]:
+    """A route's `responses`, for one of the library's types or a media type."""
+    content = {kind: {}} if isinstance(kind, str) else _json(kind)
+    refusal = {"description": "The cause, and what to do.", "content": _json(Refusal)}
+    return {200: {"content": content}, "4XX": refusal, 503: refusal}
+
+
+def describe_api(app: FastAPI) -> None:
+    """Add what FastAPI cannot see, the library's types and the token, to the OpenAPI document."""
+    own = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        document = own()
+        _, schemas = msgspec.json.schema_components(_described, ref_template=_REFERENCE)
+        document["components"]["schemas"] |= schemas
+        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        return document | {"security": [{"token": []}]}
+
+    app.openapi = openapi  # type: ignore[method-assign]
+
+
+def _json(kind: Any) -> dict[str, Any]:
+    _described.append(kind)
+    (schema,), _ = msgspec.json.schema_components([kind], ref_template=_REFERENCE)
+    return {"application/json": {"schema": schema}}

@@ -1,0 +1,1 @@
+"""The pages. They only read; their scripts make changes through the API."""
