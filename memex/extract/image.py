@@ -137,8 +137,7 @@ def _facts(metadata: dict[str, str]) -> Fields:
     if taken := metadata.get("exif:DateTimeOriginal"):
         fields |= {"date": taken[:10], "date_source": "exif"}
     if "geo:lat" in metadata:
-        latitude, longitude = float(metadata["geo:lat"]), float(metadata["geo:long"])
-        fields["place"] = {"latitude": latitude, "longitude": longitude}
+        fields |= {"latitude": float(metadata["geo:lat"]), "longitude": float(metadata["geo:long"])}
     make, model = metadata.get("tiff:Make", ""), metadata.get("tiff:Model", "")
     # Many models start with their maker's name.
     repeated = model.lower().startswith(make.lower().partition(" ")[0])

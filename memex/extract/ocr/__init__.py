@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from memex.errors import Interrupted, MemexError
+from memex.errors import Interrupted, MemexError, UnavailableError, WorkerCrash
 from memex.extract.model import Extraction, Job
 from memex.extract.ocr import words
 from memex.extract.ocr.languages import installed_languages
@@ -54,8 +54,8 @@ def recognise(job: Job, extraction: Extraction, pool: "Pool") -> Extraction:
     errors: dict[int, MemexError] = {}
     for index, future in _submitted(job, indexes, pool):
         try:
-            readings[index] = future.result()
-        except Interrupted:
+            readings[index] = _result(future, job, index, pool)
+        except (Interrupted, UnavailableError):
             raise
         except MemexError as error:
             errors[index] = error
@@ -110,6 +110,14 @@ def _submitted(
         if len(queued) >= 2 * pool.size:
             yield queued.popleft()
     yield from queued
+
+
+def _result(future: "Future[Reading]", job: Job, index: int, pool: "Pool") -> Reading:
+    try:
+        return future.result()
+    except WorkerCrash:
+        # Anything can kill a worker, so the page gets a second chance.
+        return pool.run(_read_page, job, index)
 
 
 def _concluded(

@@ -4,44 +4,37 @@ import shlex
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import TYPE_CHECKING, Literal, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
+from PIL import Image
 
 from memex.errors import MemexError, UnavailableError
 from memex.extract.ocr.languages import SCRIPT_MODEL
-from memex.extract.ocr.model import Word
+from memex.extract.ocr.model import Box, Grey, Line, Token
 
 if TYPE_CHECKING:
     from tesserocr import PyTessBaseAPI
 
-Grey = NDArray[np.uint8]
-# Tesseract's page segmentation modes: find the columns, or take all as one block of lines.
-Layout = Literal[3, 6]
+# Tesseract's page segmentation modes: find the columns, or give all to the network as one line.
+Layout = Literal[3, 13]
 PAGE: Layout = 3
-BLOCK: Layout = 6
+LINE: Layout = 13
 # Pages arrive scaled so that their text is as large as ordinary print at this resolution.
 _DPI = 200
 _VARIABLES = {
     # Light text was turned dark beforehand.
     "tessedit_do_invert": "0",
+    # What these find matters only to Tesseract's older engine and to its other outputs.
     "textord_tabfind_find_tables": "0",
+    "textord_all_prop": "1",
 }
 _WORD_LEVEL = "5"
 
 
-@dataclass
-class Line:
-    words: list[Word]
-    # Of each word, from 0 to 100.
-    confidences: list[float]
-    paragraph: tuple[int, int]
-
-
 class Engine(Protocol):
-    def table(self, picture: Grey, language: str, layout: Layout) -> str:
-        """Tesseract's TSV output for dark text on white."""
+    def table(self, pictures: list[Grey], language: str, layout: Layout) -> str:
+        """Tesseract's TSV output for dark text on white, each picture as a page."""
 
     def script(self, picture: Grey) -> tuple[str, float]:
         """The name of the picture's script and the confidence in it; ("", 0) if unknown."""
@@ -51,17 +44,21 @@ def engine_named(name: str, data: Path) -> Engine:
     return InProcess(data) if name == "tesserocr" else Command(data)
 
 
-def read_lines(engine: Engine, picture: Grey, language: str, layout: Layout) -> list[Line]:
-    lines: dict[tuple[str, ...], Line] = {}
-    for row in engine.table(picture, language, layout).split("\n"):
+def read_lines(
+    engine: Engine, pictures: list[Grey], language: str, layout: Layout
+) -> list[list[Line]]:
+    """The lines of each picture."""
+    pages: list[dict[tuple[str, ...], Line]] = [{} for _ in pictures]
+    paragraph = None
+    for row in engine.table(pictures, language, layout).split("\n") if pictures else ():
         cells = row.split("\t")
         if cells[0] == _WORD_LEVEL and (text := cells[11].strip()):
             left, top, width, height = map(int, cells[6:10])
-            paragraph = int(cells[2]), int(cells[3])
-            line = lines.setdefault(tuple(cells[2:5]), Line([], [], paragraph))
-            line.words.append(Word(text, left, top, left + width, top + height))
-            line.confidences.append(float(cells[10]))
-    return list(lines.values())
+            box = Box(left, top, left + max(1, width), top + max(1, height))
+            token = Token(text, float(cells[10]), box, cells[2:4] != paragraph)
+            pages[int(cells[1]) - 1].setdefault(tuple(cells[2:5]), []).append(token)
+            paragraph = cells[2:4]
+    return [list(lines.values()) for lines in pages]
 
 
 @dataclass
@@ -70,9 +67,11 @@ class InProcess:
 
     data: Path
 
-    def table(self, picture: Grey, language: str, layout: Layout) -> str:
-        api = self._holding(picture, language, layout)
-        return api.GetTSVText(0)
+    def table(self, pictures: list[Grey], language: str, layout: Layout) -> str:
+        return "".join(
+            self._holding(picture, language, layout).GetTSVText(index)
+            for index, picture in enumerate(pictures)
+        )
 
     def script(self, picture: Grey) -> tuple[str, float]:
         found = self._holding(picture, SCRIPT_MODEL, 0).DetectOrientationScript()
@@ -103,28 +102,32 @@ class Command:
 
     data: Path
 
-    def table(self, picture: Grey, language: str, layout: Layout) -> str:
-        return self._run(picture, language, layout, "tsv", tessedit_create_tsv="1")
+    def table(self, pictures: list[Grey], language: str, layout: Layout) -> str:
+        return self._run(pictures, language, layout, "tsv", tessedit_create_tsv="1")
 
     def script(self, picture: Grey) -> tuple[str, float]:
         try:
-            report = self._run(picture, SCRIPT_MODEL, 0, "osd")
+            report = self._run([picture], SCRIPT_MODEL, 0, "osd")
         except MemexError:
             # It fails on too few letters.
             return "", 0
         found = dict(line.split(": ") for line in report.splitlines())
         return found["Script"], float(found["Script confidence"])
 
-    def _run(self, picture: Grey, language: str, mode: int, output: str, **extra: str) -> str:
+    def _run(
+        self, pictures: list[Grey], language: str, mode: int, output: str, **extra: str
+    ) -> str:
         import pytesseract
 
         options = ["--tessdata-dir", str(self.data), "--psm", str(mode), "--dpi", str(_DPI)]
         for name, value in (_VARIABLES | extra).items():
             options += ["-c", f"{name}={value}"]
         try:
-            return str(
-                pytesseract.run_and_get_output(picture, output, language, shlex.join(options))
-            )
+            with NamedTemporaryFile(suffix=".tif") as file:
+                first, *others = map(Image.fromarray, pictures)
+                first.save(file.name, save_all=True, append_images=others)
+                config = shlex.join(options)
+                return str(pytesseract.run_and_get_output(file.name, output, language, config))
         except pytesseract.TesseractNotFoundError:
             raise UnavailableError(
                 "The pytesseract engine needs the tesseract program.",

@@ -35,6 +35,10 @@ def installed_languages(settings: Settings) -> list[str]:
     return sorted(_models(folder) - _NOT_LANGUAGES) if folder else []
 
 
+def has_script_model(folder: Path) -> bool:
+    return SCRIPT_MODEL in _models(folder)
+
+
 def install_hint(*languages: str) -> str:
     packages = " ".join(f"tesseract-ocr-{name.replace('_', '-')}" for name in languages)
     return f"Install Tesseract's data for it (on Debian: apt install {packages})."

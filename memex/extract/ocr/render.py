@@ -12,6 +12,7 @@ from memex.config.settings import Limits
 from memex.errors import MemexError, NotFoundError
 from memex.extract.image import open_image, page_count
 from memex.extract.model import Job
+from memex.extract.pdf.judge import picture_area
 from memex.extract.pdf.opening import open_pdf
 
 # An A4 page at 640 dpi, or an A0 poster at 160.
@@ -19,7 +20,8 @@ MOST_PIXELS = 40_000_000
 # Tesseract and OpenCV count pixels in 16 bits.
 LONGEST_SIDE = 32_000
 _BAND_PIXELS = 4_000_000
-_DRAWING_DPI = 300
+# 300 dpi, and the height of A4 at that.
+_PRINT_SCALE, _PRINT_SIDE = 300 / 72, 3508
 
 
 def is_pdf(job: Job) -> bool:
@@ -43,7 +45,8 @@ def render(job: Job, index: int, mode: str, side: int | None = None) -> Image.Im
         with open_pdf(job) as document, closing(document[index]) as page:
             width, height = page.get_size()
             scale = side / min(width, height) if side else _own_scale(page)
-            scale = min(scale, largest_scale(width, height))
+            # PDFium rounds sizes up, and one pixel too many would blur a scan by resampling.
+            scale = min(scale, largest_scale(width, height)) * (1 - 1e-5)
             return _flat(page.render(scale, grayscale=mode == "L").to_pil(), mode)
     except PdfiumError:
         raise MemexError("The page is damaged.") from None
@@ -84,13 +87,15 @@ def largest_scale(width: float, height: float) -> float:
 
 
 def _own_scale(page: PdfPage) -> float:
-    """Pixels to the point that keep the detail of the page's largest picture."""
-    pictures = list(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE], max_depth=1))
-    if len(pictures) != 1:
-        return _DRAWING_DPI / 72
-    left, bottom, right, top = pictures[0].get_bounds()
-    scale = max(pictures[0].get_px_size()) / max(right - left, top - bottom, 1)
-    return float(scale)
+    """Pixels to the point: those of a scan, or enough for print beside a smaller picture."""
+    width, height = page.get_size()
+    picture = max(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]), key=picture_area, default=None)
+    if picture is None or (area := picture_area(picture)) < 0.02 * width * height:
+        return _PRINT_SCALE
+    own = math.sqrt(math.prod(picture.get_px_size()) / area)
+    # A coarse picture may be only the background of sharp letters.
+    others = raw.FPDFPage_CountObjects(page) > 1
+    return max(own, min(_PRINT_SCALE, _PRINT_SIDE / max(width, height)) if others else 0)
 
 
 def _reduced(picture: Image.Image, mode: str, factor: int) -> Image.Image:

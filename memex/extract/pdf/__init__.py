@@ -8,12 +8,13 @@ from pypdfium2 import PdfDocument, PdfiumError
 
 from memex.errors import MemexError
 from memex.extract import ocr
+from memex.extract.facts.titles import is_real_title
 from memex.extract.model import Extraction, Job
 from memex.extract.ocr.spelling import whole_words, with_new_lines
 from memex.extract.pdf import extras, judge, properties
 from memex.extract.pdf.columns import in_reading_order
 from memex.extract.pdf.opening import LockedError, open_pdf
-from memex.extract.pdf.title import is_junk, printed_title
+from memex.extract.pdf.title import printed_title
 
 
 def read(job: Job) -> Extraction:
@@ -67,10 +68,9 @@ def _read_page(document: PdfDocument, index: int, extraction: Extraction) -> tup
         else:
             needs_ocr = judge.hides_text(page, text)
             text = in_reading_order(layer, text)
-            if index == 0 and is_junk(extraction.fields.get("title", "")):
-                extraction.fields.pop("title", None)
-                if not needs_ocr and (title := printed_title(layer)):
-                    (extraction.fields["title"],) = whole_words([title])
+            untitled = index == 0 and not is_real_title(extraction.metadata.get("dc:title", ""))
+            if untitled and not needs_ocr and (title := printed_title(layer)):
+                (extraction.fields["title"],) = whole_words([title])
         notes, has_files = extras.annotations(page)
         extraction.has_members |= has_files
         return with_new_lines(text.replace("\r\n", "\n"), notes), needs_ocr

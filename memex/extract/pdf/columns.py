@@ -3,8 +3,8 @@
 PDFium gives text in the order of drawing, which for nearly all PDFs is the order of reading.
 """
 
+from collections.abc import Iterator
 from itertools import groupby, pairwise
-from statistics import median
 
 from pypdfium2 import PdfTextPage, raw
 
@@ -12,7 +12,7 @@ Box = tuple[float, float, float, float]  # left, bottom, right, top
 
 _GUTTER_POINTS = 9
 # Cells of a table are shorter than lines of prose.
-_PROSE_CHARACTERS = 24
+_PROSE_CHARACTERS = 20
 _PROSE_SHARE = 0.2
 _FEWEST_ROWS = 3
 
@@ -27,10 +27,11 @@ def in_reading_order(layer: PdfTextPage, text: str) -> str:
         return text
     width = layer.page.get_width()
     probes = (long[len(long) * third // 3] for third in (1, 2))
-    gutter = next(filter(None, (_gutter(_boxes(layer, *line), width) for line in probes)), None)
+    prose = (line for line in probes if _is_prose(line[1], 2))
+    gutter = next(filter(None, (_gutter(_boxes(layer, *line), width) for line in prose)), None)
     if gutter is None:
         return text
-    rows = [(line, _boxes(layer, start, line)) for start, line in lines]
+    rows = [(line, list(_boxes(layer, start, line))) for start, line in lines]
     parts = []
     for spans, group in groupby(rows, key=lambda row: _spans(row[1], gutter)):
         band = list(group)
@@ -41,16 +42,24 @@ def in_reading_order(layer: PdfTextPage, text: str) -> str:
     return "\r\n".join(parts)
 
 
-def _boxes(layer: PdfTextPage, start: int, line: str) -> list[Box]:
+def _boxes(layer: PdfTextPage, start: int, line: str) -> Iterator[Box]:
     first = raw.FPDFText_GetCharIndexFromTextIndex(layer.raw, start)
     count = raw.FPDFText_CountRects(layer.raw, first, len(line)) if line else 0
-    return [layer.get_rect(index) for index in range(count)]
+    return map(layer.get_rect, range(count))
 
 
-def _gutter(boxes: list[Box], width: float) -> float | None:
+def _is_prose(line: str, columns: int) -> bool:
+    words = [word for word in line.split() if word[0].isalpha()]
+    spaced = len(words) >= 4 * columns or not line.isascii()
+    return spaced and sum(map(len, words)) >= _PROSE_CHARACTERS * columns
+
+
+def _gutter(boxes: Iterator[Box], width: float) -> float | None:
     """Just left of where a second column starts, near the middle of the page."""
     for before, after in pairwise(boxes):
-        if after[0] - before[2] > _GUTTER_POINTS and 0.4 * width < after[0] < 0.6 * width:
+        if before[2] > 0.55 * width or after[0] > 0.6 * width:
+            break
+        if after[0] - before[2] > _GUTTER_POINTS and after[0] > 0.4 * width:
             return after[0] - _GUTTER_POINTS / 2
     return None
 
@@ -69,9 +78,9 @@ def _columns(layer: PdfTextPage, boxes: list[Box], gutter: float) -> list[str] |
         lefts, bottoms, rights, tops = zip(*side, strict=True)
         text = layer.get_text_bounded(min(lefts), min(bottoms), max(rights), max(tops))
         lines = text.split("\r\n")
-        letters = median(sum(map(str.isalpha, line)) for line in lines)
+        prose = sum(_is_prose(line, 1) for line in lines)
         flowing = sum(line[:1].islower() or not line.isascii() for line in lines)
-        if len(lines) < _FEWEST_ROWS or letters < _PROSE_CHARACTERS:
+        if len(lines) < _FEWEST_ROWS or prose < 0.6 * len(lines):
             return None
         if flowing < _PROSE_SHARE * len(lines):
             return None

@@ -1,6 +1,8 @@
 """Decide whether a page needs OCR. This runs on every page, so the common case is cheap."""
 
+import math
 import re
+import unicodedata
 from ctypes import c_int
 
 from pypdfium2 import PdfMatrix, PdfObject, PdfPage, raw
@@ -8,43 +10,58 @@ from pypdfium2 import PdfMatrix, PdfObject, PdfPage, raw
 # A page with more text than this is no scan with a stamp, a header and a footer.
 _STAMP_CHARACTERS = 700
 _BARE_CHARACTERS = 40
-# Shares of the page that pictures must cover, beside a stamp and on a bare page.
-_SCAN_COVER = 0.5
-_PICTURE_COVER = 0.03
+# Shares of the page that pictures cover.
+_MOST, _MUCH, _SOME = 0.5, 0.25, 0.03
+# An A4 page at 72 dpi has a few more.
+_SCAN_PIXELS = 450_000
+# In a document with more pages than this, a small coarse picture is a figure or a cover.
+_FEW_PAGES = 10
 # Letters drawn as outlines take about twenty segments each.
 _OUTLINE_SEGMENTS = 300
 
-_SAMPLE = 600
+_SAMPLE = 400
 # What a font without a character map gives: controls, private use and the replacement mark.
 _UNMAPPED = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
-_LEADERS = re.compile(r"[\s._·…•=*|+─-◿-]+")
 _ACCENTED = re.compile("[\xa1-\xff]")
-_LATIN_WORD = re.compile(r"(?<![^\s(])[A-Za-z]{4,}(?![^\s.,;:)])")
-_UNSPEAKABLE = re.compile(
-    r"^[^aeiouyAEIOUY]+$|[bcdfgjklmnpqvwxz]{5}|[a-z][A-Z]+[a-z]{0,1}[A-Z]|[qQ][b-tv-z]"
-)
+_LEADERS = re.compile(r"[\s._·…•=*|+─-◿-]+")
+# Each language in Latin letters has at least one of these shares; shuffled letters have neither.
+_SHARES = {b"aeiouy": 0.31, b"aeilnorstu": 0.56}
+_WORD = re.compile("[A-Za-z]{3,}")
+_NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
 
 
 def is_garbage(text: str) -> bool:
     """Whether a text layer is no writing in any language, as a broken font's is not."""
     start = max(0, (len(text) - _SAMPLE) // 2)
-    return _is_noise(text[start : start + _SAMPLE]) and _is_noise(text)
+    if not _is_noise(text[start : start + _SAMPLE]):
+        return False
+    # A listing that repeats a few odd names would otherwise pass for noise.
+    return _is_noise(text) and not _is_speakable(text)
 
 
 def _is_noise(text: str) -> bool:
+    letters = text.encode("ascii", "ignore").translate(None, _NOT_LETTERS).lower()
+    if len(letters) > max(30, 0.5 * len(text)):
+        return _is_shuffled(letters)
     marks = _LEADERS.sub("", text)
-    if len(marks) < 12:
-        return False
-    if not marks.isprintable() and len(_UNMAPPED.findall(marks)) > 0.3 * len(marks):
-        return True
-    if not marks.isascii() and len(_ACCENTED.findall(marks)) > 0.5 * len(marks):
-        return True
-    if sum(map(str.isalnum, marks)) < 0.25 * len(marks):
-        return True
-    words = set(_LATIN_WORD.findall(text))
-    if len(words) < 5 or sum(map(len, words)) < 0.1 * len(marks):
-        return False
-    return sum(1 for word in words if _UNSPEAKABLE.search(word)) > 0.3 * len(words)
+    return len(marks) >= 12 and (
+        len(_UNMAPPED.findall(marks)) > 0.3 * len(marks)
+        or len(_ACCENTED.findall(marks)) > 0.5 * len(marks)
+        or sum(unicodedata.category(mark)[0] in "LMN" for mark in marks) < 0.25 * len(marks)
+    )
+
+
+def _is_speakable(text: str) -> bool:
+    letters = "".join(set(_WORD.findall(text))).lower().encode()
+    return len(letters) > 30 and not _is_shuffled(letters)
+
+
+def _is_shuffled(letters: bytes) -> bool:
+    chance = 0.6 / len(letters) ** 0.5
+    return len(set(letters)) > 12 and all(
+        1 - len(letters.translate(None, usual)) / len(letters) < share - chance
+        for usual, share in _SHARES.items()
+    )
 
 
 def hides_text(page: PdfPage, text: str) -> bool:
@@ -52,11 +69,12 @@ def hides_text(page: PdfPage, text: str) -> bool:
     if len(text) > _STAMP_CHARACTERS:
         return False
     bare = len(text.strip()) < _BARE_CHARACTERS
-    pictures = segments = 0.0
+    area = pixels = segments = 0.0
     recognised = False
     for item in page.get_objects():
         if item.type == raw.FPDF_PAGEOBJ_IMAGE:
-            pictures += _area(item)
+            area += picture_area(item)
+            pixels += math.prod(item.get_px_size())
         elif item.type == raw.FPDF_PAGEOBJ_PATH:
             segments += _filled_segments(item) if bare else 0
         elif item.type == raw.FPDF_PAGEOBJ_TEXT and not (bare or recognised):
@@ -64,12 +82,16 @@ def hides_text(page: PdfPage, text: str) -> bool:
             recognised = mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE
     if recognised:
         return False
-    cover = pictures / max(1, page.get_width() * page.get_height())
-    return bool(cover > (_PICTURE_COVER if bare else _SCAN_COVER) or segments > _OUTLINE_SEGMENTS)
+    cover: float = area / max(1, page.get_width() * page.get_height())
+    detailed = pixels > _SCAN_PIXELS
+    if not bare:
+        return detailed and cover > _MUCH
+    enough = _SOME if detailed or len(page.pdf) <= _FEW_PAGES else _MOST
+    return cover > enough or segments > _OUTLINE_SEGMENTS
 
 
-def _area(picture: PdfObject) -> float:
-    """A picture is a unit square under its own matrix and those of the forms around it."""
+def picture_area(picture: PdfObject) -> float:
+    """In square points. A picture is a unit square under its own matrix and those of the forms around it."""
     area, item = 1.0, picture
     while item is not None:
         matrix: PdfMatrix = item.get_matrix()

@@ -30,8 +30,7 @@ def describe(document: PdfDocument) -> Extraction:
         value = wide_string(raw.FPDF_GetMetaText, document, name.encode()).strip()
         if value := _iso_date(value) if name.endswith("Date") else value:
             metadata |= dict.fromkeys(keys, value)
-    title = {"title": metadata["dc:title"]} if "dc:title" in metadata else {}
-    return Extraction(metadata=metadata, fields=title)
+    return Extraction(metadata=metadata)
 
 
 def _iso_date(value: str) -> str:

@@ -7,25 +7,11 @@ from itertools import groupby
 
 from pypdfium2 import PdfTextPage, raw
 
-_JUNK = re.compile(
-    r"""^(microsoft\ (word|powerpoint|excel)|adobe\ \w+)\ -\s
-    | \.(docx?|rtf|odt|txt|tex|dvi|e?ps|pdf|pptx?|xlsx?|indd|qx[dp]|cdr|pages|tiff?|jpe?g|png|html?)$
-    | ^(untitled|unbenannt|unknown|no\ title|title|sans\ (titre|nom)|ohne\ titel|无标题|未命名
-        |(scanned\ |untitled\ )?(do[ck]ument|image)|scan|print|layout|slide|folie|book|none|\(?anonymous\)?
-        |powerpoint[\ -]pr[eä]sentation)[\W\d_]*$
-    | ^([a-z]:\\|/|\\\\|https?:|file:)
-    | ^\S*\d{5}\S*$
-    | ^[\W\d_]*$""",
-    re.IGNORECASE | re.VERBOSE,
-)
+from memex.extract.facts.titles import is_real_title
+
 # The title is looked for this far into the page.
 _CHARACTERS = 1500
 _LONGEST = 300
-
-
-def is_junk(title: str) -> bool:
-    """Whether a title is a file name or a program's default."""
-    return bool(_JUNK.search(title.strip()))
 
 
 def printed_title(layer: PdfTextPage) -> str | None:
@@ -41,13 +27,18 @@ def printed_title(layer: PdfTextPage) -> str | None:
     lengths: Counter[int] = Counter()
     for size, text in runs:
         lengths[size] += len(text)
-    titles = [run for run in runs if 3 < len(run[1]) <= _LONGEST and not is_junk(run[1])]
+    titles = [run for run in runs if 2 < len(run[1]) <= _LONGEST and _is_worded(run[1])]
     if not titles:
         return None
     size, title = max(titles, key=lambda run: run[0])
     smaller = sum(length for other, length in lengths.items() if other < 0.9 * size)
     # A cover page may hold nothing but its title, in type that no body has.
+    title = title.rstrip("∗*†‡ ")
     return title if smaller > lengths.total() / 2 or size >= 16 else None
+
+
+def _is_worded(text: str) -> bool:
+    return is_real_title(text) and sum(map(str.isalpha, text)) > 1
 
 
 def _type_size(layer: PdfTextPage, position: int) -> int:
@@ -58,4 +49,5 @@ def _type_size(layer: PdfTextPage, position: int) -> int:
     turn = math.degrees(math.atan2(matrix.b, matrix.a)) - layer.page.get_rotation()
     if math.cos(math.radians(turn)) < 0.98:
         return 0
-    return int(round(raw.FPDFText_GetFontSize(layer.raw, index) * abs(matrix.d or matrix.c)))
+    points: float = raw.FPDFText_GetFontSize(layer.raw, index) * abs(matrix.d or matrix.c)
+    return round(points)
