@@ -35,6 +35,17 @@ class Site:
         self.token = token
 
 
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        asyncio.get_running_loop().call_later(_GRACE_SECONDS / 2, self._hang_up)
+        await super().shutdown(sockets)
+
+    def _hang_up(self) -> None:
+        """An upload that is cut off cleans up after itself."""
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
+
+
 @contextmanager
 def serving(memex: Memex, settings: Web) -> Iterator[Site]:
     access = Access(load_token(memex.home.token), settings)
@@ -49,7 +60,7 @@ def serving(memex: Memex, settings: Web) -> Iterator[Site]:
         server_header=False,
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
-    server, usual_switch = uvicorn.Server(config), sys.getswitchinterval()
+    server, usual_switch = _Server(config), sys.getswitchinterval()
     with _listen(settings.host, settings.port) as listener:
         thread = threading.Thread(
             target=asyncio.run, args=[_serve(server, listener)], name="memex-web", daemon=True

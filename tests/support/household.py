@@ -2,7 +2,7 @@
 
 from email.message import EmailMessage
 
-from tests.support.scans import drawn_pdf, image_file, scan, scanned_pdf, typed
+from tests.support.scans import drawn_pdf, scan, scanned_pdf, typed
 
 
 def letter(sender, subject, day, *pages, colour=(0.09, 0.42, 0.39)):
@@ -43,7 +43,3 @@ def mail(subject, text, *, html=None, attachments=None, sent="Tue, 12 Mar 2024 0
 
 def scanned_letter(text):
     return scanned_pdf(scan(text, inches=(6, 8), points=12))
-
-
-def photographed_note(text):
-    return image_file(text)

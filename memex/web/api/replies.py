@@ -50,11 +50,21 @@ def describe_api(app: FastAPI) -> None:
     def openapi() -> dict[str, Any]:
         document = own()
         _, schemas = msgspec.json.schema_components(_described, ref_template=_REFERENCE)
-        document["components"]["schemas"] |= schemas
+        document["components"]["schemas"] |= _with_plain_arrays(schemas)
         document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         return document | {"security": [{"token": []}]}
 
     app.openapi = openapi  # type: ignore[method-assign]
+
+
+def _with_plain_arrays(schema: Any) -> Any:
+    """A pair of numbers as an array of two: not all tools can read a tuple's schema."""
+    if not isinstance(schema, dict):
+        return schema
+    first, *others = schema.get("prefixItems", [None])
+    if others and all(other == first for other in others):
+        return {key: v for key, v in schema.items() if key != "prefixItems"} | {"items": first}
+    return {key: _with_plain_arrays(value) for key, value in schema.items()}
 
 
 def _json(kind: Any) -> dict[str, Any]:

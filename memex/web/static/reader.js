@@ -83,8 +83,8 @@ function bestHit(sheet) {
 /** The address keeps the page, so that a reload or a bookmark returns to it. */
 function notePage() {
   const page = inView()?.dataset.page;
-  if (!page || !$("#page") || $("#page").matches(":focus")) return;
-  $("#page").value = page;
+  if (!page || !$("#page")) return;
+  if (!$("#page").matches(":focus")) $("#page").value = page;
   for (const link of [location, ...$$(".tabs a:not(.to-about)")]) {
     const url = new URL(link.href);
     url.searchParams.set("page", page);

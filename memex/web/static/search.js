@@ -64,13 +64,14 @@ on("keydown", "#q", (_, event) => {
   step(1);
 });
 on("change", "#sort", (sort) => go(withParameter("sort", sort.value === "relevance" ? "" : sort.value)));
-on("click", "#show-facets", () => $("main").classList.toggle("filtering"));
+on("click", "body", (_, { target }) => {
+  if (!target.closest("summary")) $("main").classList.toggle("filtering", !!target.closest("#show-facets"));
+});
 on("click", "[data-in-place] a", (link, event) => {
   const extendsPeriod = event.shiftKey && link.closest(".years");
   if (event.ctrlKey || event.metaKey || (event.shiftKey && !extendsPeriod)) return;
   event.preventDefault();
   lastTyped = -Infinity;
-  $("main").classList.remove("filtering");
   if (!extendsPeriod) return go(new URL(link.href));
   const years = [link, ...$$(".years [aria-current]")].map((each) => each.textContent.trim()).sort();
   return go(withParameter("date", `${years[0]}..${years.at(-1)}`));
