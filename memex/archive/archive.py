@@ -1,7 +1,8 @@
 """Open a home's archive, making it only when that is surely what is wanted."""
 
 import os
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 import msgspec
 
@@ -41,14 +42,22 @@ class Archive(ArchiveReader):
     def is_new_to_home(self) -> bool:
         return not self._memory.exists()
 
-    def lock(self, *, wait: bool = True) -> AbstractContextManager[bool]:
+    @contextmanager
+    def lock(self, *, wait: bool = True) -> Iterator[bool]:
         """The one lock that every change takes."""
-        return locked(self._home.locks / "archive", wait=wait)
+        with ExitStack() as locks:
+            held = locks.enter_context(locked(self._home.locks / "archive", wait=wait))
+            # Another home may use the same archive. Not every share can lock a folder.
+            if held and self.root.is_dir():
+                with suppress(OSError):
+                    held = locks.enter_context(locked(self.root, wait=wait))
+            yield held
 
     def tie_to_home(self) -> None:
         """From now on, a missing archive is a missing disk."""
-        if self.is_new_to_home:
-            self.disk.replace(self._memory, self.uuid.encode())
+        uuid = self.uuid.encode()
+        if self.is_new_to_home or self._memory.read_bytes() != uuid:
+            self.disk.replace(self._memory, uuid)
 
     def _create(self) -> None:
         from uuid import uuid4

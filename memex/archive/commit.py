@@ -15,7 +15,7 @@ from pathlib import Path
 
 import msgspec
 
-from memex.archive import layout
+from memex.archive import layout, marks
 from memex.archive.disk import Disk
 from memex.document import Document
 
@@ -53,14 +53,12 @@ class Commit:
         for suffix, content in pieces.items():
             relative = layout.piece(id, suffix)
             self._write(relative, content, self.intent.pieces, document.pieces[suffix])
-        mark = msgspec.json.format(msgspec.json.encode(document.stored()), indent=1)
-        self._write(layout.piece(id, layout.MARK), mark, self.intent.marks)
+        self._write(layout.piece(id, layout.MARK), marks.encode(document), self.intent.marks)
         self.intent.ids.append(id)
 
-    def remove_document(self, id: str, *, purge: bool) -> None:
-        if purge:
-            content = layout.tombstone_content(purged=True)
-            self._write(layout.tombstone(id), content, self.intent.pieces)
+    def remove_document(self, id: str, tombstone: bytes | None) -> None:
+        if tombstone:
+            self._write(layout.tombstone(id), tombstone, self.intent.pieces)
         self.intent.removed_marks.append(layout.piece(id, layout.MARK))
         self.remove_pieces(id, ("", *layout.DERIVED))
         self.intent.ids.append(id)
@@ -99,9 +97,12 @@ class Journal:
         """The commit that a crash cut short. One that never got its intent is thrown away."""
         if not self.is_open():
             return None
-        with suppress(FileNotFoundError, msgspec.MsgspecError, UnicodeError):
-            return msgspec.json.decode(self._intent.read_bytes().partition(b"\n")[2], type=Intent)
-        shutil.rmtree(self._incoming)
+        with suppress(FileNotFoundError):
+            _, _, rest = self._intent.read_bytes().partition(b"\n")
+            body, _, checksum = rest.partition(b"\n")
+            if checksum == _checksum(body):
+                return msgspec.json.decode(body, type=Intent)
+        self._clear()
         return None
 
     def begin(self, commit: Commit) -> None:
@@ -110,11 +111,13 @@ class Journal:
             self._deliver(commit)
             files = [f"{self._incoming}/{name}" for name in commit.digests]
             self._disk.sync([self._root, self._incoming, *files])
-            lines = commit.intent.token.encode(), b"\n", msgspec.json.encode(commit.intent)
-            self._disk.write(self._intent, [b"".join(lines)])
+            body = msgspec.json.encode(commit.intent)
+            lines = commit.intent.token.encode(), body, _checksum(body)
+            self._disk.write(self._intent, [b"\n".join(lines)])
         except Exception:
-            # Give the room back: the disk may be full.
-            shutil.rmtree(self._incoming, ignore_errors=True)
+            # Give the room back, as the disk may be full; but a whole intent keeps its files.
+            with suppress(OSError):
+                self.open_intent()
             raise
 
     def carry_out(self, intent: Intent) -> None:
@@ -127,7 +130,16 @@ class Journal:
     def finish(self) -> None:
         """Close the commit, once the catalog has it. If this is lost, it is only done again."""
         self._disk.rename(self._intent, self._root / layout.HEAD)
-        shutil.rmtree(self._incoming)
+        self._clear()
+
+    def _clear(self) -> None:
+        for name in os.listdir(self._incoming):
+            # A file server may have put a folder of its own there.
+            if (path := self._incoming / name).is_dir():
+                shutil.rmtree(path)
+            else:
+                self._disk.unlink(path)
+        self._disk.rmdir(self._incoming)
 
     def _deliver(self, commit: Commit) -> None:
         if not self._always_rsync:
@@ -156,6 +168,10 @@ class Journal:
                 self._disk.unlink(f"{root}/{relative}")
         if folders:
             self._disk.sync([root, *(f"{root}/{folder}" for folder in folders)])
+
+
+def _checksum(body: bytes) -> bytes:
+    return hashlib.sha256(body).hexdigest().encode() + b"\n"
 
 
 def _incoming_name(relative: str) -> str:

@@ -12,6 +12,8 @@ StrPath = str | os.PathLike[str]
 
 # Syncing a whole file system also waits for other programs' writes, so it pays only in bulk.
 _SYNC_ALL_FROM = 100
+# A sync cannot be interrupted, so a large file must not leave all its writing to the last one.
+_FLUSH_BYTES = 128 << 20
 
 
 class Disk:
@@ -19,10 +21,15 @@ class Disk:
         """Make a new file. It is not durable until it and its folder are synced."""
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
         try:
+            unflushed = 0
             for chunk in chunks:
                 rest = memoryview(chunk)
                 while rest:
                     rest = rest[os.write(descriptor, rest) :]
+                unflushed += len(chunk)
+                if unflushed >= _FLUSH_BYTES:
+                    os.fsync(descriptor)
+                    unflushed = 0
         finally:
             os.close(descriptor)
 
@@ -34,6 +41,9 @@ class Disk:
 
     def unlink(self, path: StrPath) -> None:
         os.unlink(path)
+
+    def rmdir(self, path: StrPath) -> None:
+        os.rmdir(path)
 
     def sync(self, paths: Collection[StrPath]) -> None:
         """Make files and folders durable. All lie on one file system."""

@@ -3,10 +3,11 @@
 import hashlib
 import os
 import re
+from datetime import datetime
 
 import msgspec
 
-from memex.document import FORMAT, timestamp
+from memex.document import FORMAT
 
 TEXT = ".txt"
 METADATA = ".metadata"
@@ -33,8 +34,16 @@ def tombstone(id: str) -> str:
     return f"{REMOVED}/{id}"
 
 
-def tombstone_content(*, purged: bool) -> bytes:
-    return msgspec.json.encode({"format": FORMAT, "removed": timestamp(), "purged": purged})
+class Tombstone(msgspec.Struct, omit_defaults=True):
+    format: int
+    removed: datetime
+    purged: bool
+    # A hash that other copies of a purged message share.
+    identity: str | None = None
+
+
+def tombstone_content(*, purged: bool, identity: str | None = None) -> bytes:
+    return msgspec.json.encode(Tombstone(FORMAT, datetime.now().astimezone(), purged, identity))
 
 
 def digest(path: str | os.PathLike[str]) -> str | None:

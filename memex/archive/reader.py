@@ -1,15 +1,17 @@
 """Read an archive folder: the live one, or a mirror of it."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from memex.archive import layout
-from memex.document import Document, epoch_seconds, refuse_newer
+from memex.archive import layout, marks
+from memex.document import FORMAT, Document, refuse_newer
 from memex.errors import ArchiveError
 
 
@@ -46,19 +48,30 @@ class ArchiveReader:
         """Hash the original again."""
         return layout.digest(self.path(layout.piece(id))) == id
 
-    def document(self, id: str) -> Document | None:
-        """The stored document; None if its commit mark is missing or damaged."""
+    def mark(self, id: str) -> bytes:
+        """The bytes of a commit mark; none if it is missing or lies on a bad sector."""
         try:
-            document = Document.parse(self._read(layout.piece(id, layout.MARK)))
-        except (FileNotFoundError, msgspec.MsgspecError, UnicodeError):
-            return None
-        return document if document.id == id and document.sources else None
+            return self._read(layout.piece(id, layout.MARK))
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.EIO):
+                raise
+            return b""
+
+    def document(self, id: str, *, salvage: bool = False) -> Document | None:
+        """The stored document; None if its commit mark is missing or damaged."""
+        document = (marks.salvage if salvage else marks.parse)(self.mark(id))
+        return document if document and document.id == id else None
 
     def text(self, id: str) -> str:
         return self._read(layout.piece(id, layout.TEXT)).decode(errors="replace")
 
     def metadata(self, id: str) -> dict[str, Any]:
-        return msgspec.json.decode(self._read(layout.piece(id, layout.METADATA)), type=dict)
+        name = layout.piece(id, layout.METADATA)
+        try:
+            return msgspec.json.decode(self._read(name), type=dict)
+        except (msgspec.MsgspecError, UnicodeError):
+            cause = f"{self.path(name)} is damaged."
+            raise ArchiveError(cause, "Run `memex verify --repair`.") from None
 
     def words(self, id: str) -> bytes | None:
         """Word positions, for a document that went through OCR."""
@@ -78,14 +91,18 @@ class ArchiveReader:
                 if name[64:] == layout.MARK and layout.ID.match(name):
                     yield name[:64]
 
-    def tombstones(self) -> dict[str, tuple[float, bool]]:
-        """When each removed document went, and whether it was purged."""
-        found = {}
-        for id in filter(layout.ID.fullmatch, self.names(layout.REMOVED)):
-            with suppress(msgspec.MsgspecError, KeyError, ValueError):
-                stone = msgspec.json.decode(self._read(layout.tombstone(id)), type=dict)
-                found[id] = epoch_seconds(stone["removed"]), bool(stone["purged"])
-        return found
+    def tombstone(self, id: str) -> layout.Tombstone | None:
+        try:
+            return msgspec.json.decode(self._read(layout.tombstone(id)), type=layout.Tombstone)
+        except FileNotFoundError:
+            return None
+        except (msgspec.MsgspecError, UnicodeError):
+            # A damaged one still keeps the content out, but is too old to outrank any mark.
+            return layout.Tombstone(FORMAT, datetime.fromtimestamp(0, UTC), purged=True)
+
+    def tombstones(self) -> dict[str, layout.Tombstone]:
+        ids = filter(layout.ID.fullmatch, self.names(layout.REMOVED))
+        return {id: stone for id in ids if (stone := self.tombstone(id))}
 
     def _read(self, relative: str) -> bytes:
         with open(self.path(relative), "rb", buffering=0) as file:

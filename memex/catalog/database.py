@@ -4,8 +4,12 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+
+import msgspec
+
+from memex.document import Document
 
 # Raise it with any change to the tables; the catalog is then built anew.
 SCHEMA_VERSION = "1"
@@ -53,10 +57,19 @@ CREATE INDEX work_in_order ON work (urgent, pages);
 CREATE TABLE expansion (id TEXT PRIMARY KEY, bytes INTEGER, members INTEGER) WITHOUT ROWID
 """
 
+_TROUBLE_AROUND = (
+    *(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR),
+    *(sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM, sqlite3.SQLITE_NOMEM),
+)
+_WAIT_SECONDS = 60
+
 
 def is_damage(error: BaseException) -> bool:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    """Whether a damaged catalog could be the cause. Garbled bytes show in many ways."""
+    code = getattr(error, "sqlite_errorcode", 0)
+    if isinstance(error, sqlite3.DatabaseError):
+        return code == sqlite3.SQLITE_IOERR_SHORT_READ or code & 0xFF not in _TROUBLE_AROUND
+    return isinstance(error, msgspec.DecodeError | UnicodeDecodeError)
 
 
 class Database:
@@ -70,7 +83,7 @@ class Database:
             return self._local.connection  # type: ignore[no-any-return]
         except AttributeError:
             self.path.parent.mkdir(mode=0o700, exist_ok=True)
-            connection = sqlite3.connect(self.path, timeout=60, isolation_level=None)
+            connection = sqlite3.connect(self.path, timeout=_WAIT_SECONDS, isolation_level=None)
             connection.execute("PRAGMA synchronous = FULL")
             # Spilled pages would put document text outside the home.
             connection.execute("PRAGMA temp_store = MEMORY")
@@ -91,15 +104,30 @@ class Database:
 
     def create(self) -> None:
         """Start again with empty tables."""
-        self.discard()
+        # An empty file stays: a reader that has it open would delete its successor's log.
+        if self.path.exists() and self.path.stat().st_size:
+            self.discard()
+        self.close()
         self.connection.execute("PRAGMA journal_mode = WAL")
         self.connection.executescript(f"BEGIN; {_TABLES}; COMMIT;")
 
     def is_sound(self) -> bool:
+        """Check the file, its tables and every stored value. It takes a while."""
         self.close()
+        schema = "SELECT sql FROM sqlite_master ORDER BY name"
         try:
-            return bool(self.connection.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",))
-        except sqlite3.DatabaseError as error:
+            with closing(sqlite3.connect(":memory:")) as model:
+                model.executescript(_TABLES)
+                expected = model.execute(schema).fetchall()
+            db = self.connection
+            if db.execute(schema).fetchall() != expected:
+                return False
+            for (body,) in db.execute("SELECT body FROM documents WHERE body NOT NULL"):
+                Document.parse(body)
+            for (key,) in db.execute("SELECT DISTINCT key FROM view_rows"):
+                msgspec.json.decode(key)
+            return bool(db.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",))
+        except Exception as error:
             if not is_damage(error):
                 raise
             return False
@@ -109,10 +137,15 @@ class Database:
         for suffix in ("-wal", "-shm", ""):
             Path(f"{self.path}{suffix}").unlink(missing_ok=True)
 
-    def scrub(self) -> None:
-        """Leave no bytes of deleted rows in the files."""
-        self.connection.execute("VACUUM")
-        self.connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    def scrub(self) -> bool:
+        """Leave no bytes of deleted rows in the files. False if a reader is in the way."""
+        db = self.connection
+        db.execute("VACUUM")
+        db.execute("PRAGMA busy_timeout = 5000")
+        try:
+            return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        finally:
+            db.execute(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
 
     def close(self) -> None:
         if hasattr(self._local, "connection"):

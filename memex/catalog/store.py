@@ -4,22 +4,25 @@ import hashlib
 import logging
 import os
 import shutil
+import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
 
 from memex.archive.archive import Archive
-from memex.archive.commit import Commit, Intent
+from memex.archive.commit import Commit
 from memex.archive.disk import Disk
+from memex.archive.layout import tombstone_content
 from memex.archive.staging import Workspace
 from memex.catalog.catalog import Catalog
 from memex.catalog.database import SCHEMA_VERSION, is_damage
+from memex.catalog.rebuild import catch_up, refill
 from memex.catalog.views import Row, View, ViewQuery, declared_views
 from memex.config import Home
-from memex.document import Document, Progress, epoch_seconds, no_progress
-from memex.errors import NotFoundError, nearest
+from memex.document import Document, Progress, no_progress
+from memex.errors import NotFoundError, describe, nearest
 
 log = logging.getLogger(__name__)
 
@@ -33,8 +36,9 @@ class Transaction:
         self._originals: dict[str, str | Path] = {}
         self._pieces: dict[str, Mapping[str, bytes]] = {}
         self._stale: dict[str, set[str]] = {}
-        self._removed: dict[str, bool] = {}
-        self._unpurged: set[str] = set()
+        # The tombstone of each removed document, if it gets one.
+        self._removed: dict[str, bytes | None] = {}
+        self._returning: set[str] = set()
 
     def get(self, id: str) -> Document | None:
         """Reread a document. The catalog's copy stands in for a damaged one."""
@@ -54,8 +58,8 @@ class Transaction:
         id = document.id
         if original is not None:
             self._originals[id] = original
-            if self.catalog.state(id) == "purged":
-                self._unpurged.add(id)
+            if self.catalog.state(id) in ("purged", "dropped"):
+                self._returning.add(id)
         if pieces is not None:
             self._pieces[id] = pieces
             self._stale.setdefault(id, set()).update(document.pieces)
@@ -71,9 +75,14 @@ class Transaction:
 
     def remove(self, id: str, *, purge: bool) -> None:
         """Take a document out for good. A purge leaves a tombstone, which keeps it out."""
+        if document := self.get(id):
+            identity = document.layers.extracted.get("identity")
+        else:
+            identity = stone.identity if (stone := self._archive.tombstone(id)) else None
+        identity = identity if purge else None
         self._documents.pop(id, None)
-        self._removed[id] = purge
-        self.catalog.remove(id, purged=purge)
+        self._removed[id] = tombstone_content(purged=True, identity=identity) if purge else None
+        self.catalog.remove(id, purged=purge, identity=identity)
 
     def __bool__(self) -> bool:
         return bool(self._documents or self._removed)
@@ -82,12 +91,12 @@ class Transaction:
         for id, document in self._documents.items():
             if id in self._originals:
                 commit.add_original(id, self._originals[id])
-            if id in self._unpurged:
+            if id in self._returning:
                 commit.remove_tombstone(id)
             commit.add_document(document, self._pieces.get(id, {}))
             commit.remove_pieces(id, self._stale.get(id, set()).difference(document.pieces))
-        for id, purge in self._removed.items():
-            commit.remove_document(id, purge=purge)
+        for id, tombstone in self._removed.items():
+            commit.remove_document(id, tombstone)
 
 
 class Store:
@@ -144,10 +153,17 @@ class Store:
             return
         # If the lock is taken, a living writer is in mid-commit, and the catalog is whole.
         with self.archive.lock(wait=not usable) as held:
-            if held:
+            if not held:
+                return
+            try:
                 self._recover()
-                if views:
-                    self._refresh_views()
+            except (OSError, sqlite3.OperationalError) as error:
+                # A full disk must not stop reading: all that was confirmed is in the catalog.
+                if is_damage(error) or not (usable and journal.is_open()):
+                    raise
+                log.debug("The last change is not finished: %s", describe(error))
+            if views:
+                self._refresh_views()
 
     def view(self, name: str, query: ViewQuery) -> list[Row]:
         from memex.catalog.view_rows import query_rows
@@ -182,7 +198,9 @@ class Store:
         self.catalog.database.close()
 
     def _is_ours(self, meta: dict[str, str]) -> bool:
-        return (meta.get("archive"), meta.get("schema")) == (self.archive.uuid, SCHEMA_VERSION)
+        made_from = meta.get("archive"), meta.get("schema")
+        is_whole = meta.keys() >= {"epoch", "head", "views"}
+        return made_from == (self.archive.uuid, SCHEMA_VERSION) and is_whole
 
     def _recover(self, progress: Progress = no_progress) -> bool:
         """Finish an open commit, and rebuild a catalog that is out of step. True if rebuilt."""
@@ -193,7 +211,7 @@ class Store:
             journal.carry_out(intent)
             if head in (intent.after, intent.token):
                 self._adopt_views()
-                self._catch_up(intent)
+                catch_up(self.catalog, self.archive, intent)
                 head = intent.token
             journal.finish()
         if is_behind := head != journal.head():
@@ -205,51 +223,28 @@ class Store:
         """After a purge, even one cut short by a crash, leave no trace under `index/`."""
         if self.catalog.meta().get("scrub"):
             shutil.rmtree(self.home.cache, ignore_errors=True)
-            self.catalog.database.scrub()
-            self.catalog.set_meta(scrub="")
-
-    def _catch_up(self, intent: Intent) -> None:
-        tombstones = self.archive.tombstones()
-        with self.catalog.database.transaction():
-            for id in intent.ids:
-                if document := self.archive.document(id):
-                    self.catalog.put(document)
-                else:
-                    self.catalog.remove(id, purged=id in tombstones)
-            self.catalog.set_meta(head=intent.token)
+            # It needs room, and stays due until there is some.
+            with suppress(sqlite3.OperationalError):
+                if self.catalog.database.scrub():
+                    self.catalog.set_meta(scrub="")
 
     def _rebuild(self, progress: Progress) -> None:
         archive, catalog = self.archive, self.catalog
-        if not self._is_ours(catalog.meta()):
+        meta, head = catalog.meta(), archive.journal.head()
+        if not self._is_ours(meta):
             catalog.database.create()
         catalog.views = self.views
-        ids, tombstones = list(archive.ids()), archive.tombstones()
         with catalog.database.transaction():
-            catalog.execute("CREATE TEMP TABLE found (id TEXT PRIMARY KEY)")
-            for table in ("ties", "view_rows", "files", "work", "expansion"):
-                catalog.execute(f"DELETE FROM {table}")
-            for done, id in enumerate(ids, 1):
-                # The old row of a damaged document is the only copy of its edits.
-                document = archive.document(id) or catalog.get(id)
-                progress("Cataloguing", done, len(ids))
-                if document is None:
-                    log.warning("%s is damaged. Run `memex verify --repair`.", id)
-                # A mirror deletes nothing, so there a later tombstone outranks the document.
-                elif id not in tombstones or tombstones[id][0] < epoch_seconds(document.added):
-                    catalog.put(document)
-                    catalog.execute("INSERT INTO found VALUES (?)", id)
-            catalog.execute("DELETE FROM documents WHERE id NOT IN found")
-            catalog.execute("DROP TABLE found")
-            for id, (_, purged) in tombstones.items():
-                if catalog.state(id) is None:
-                    catalog.remove(id, purged=purged)
+            refill(catalog, archive, progress, was_in_step=meta.get("head") == head)
             catalog.set_meta(
                 archive=archive.uuid,
                 schema=SCHEMA_VERSION,
                 epoch=os.urandom(16).hex(),
-                head=archive.journal.head(),
+                head=head,
                 views=self._view_version(),
             )
+        if any(catalog.counts()):
+            archive.tie_to_home()
 
     def _adopt_views(self) -> None:
         """Keep up the views that the catalog has, which a newer process may have declared."""

@@ -27,11 +27,12 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 _LISTED = 20
+_HEX = re.compile("[0-9a-f]+", re.IGNORECASE)
 
 
 def _selecting(metavar: str = "[ID]...") -> Callable[[F], F]:
     def decorate(command: F) -> F:
-        query = click.option("--query", help="All documents that match this query exactly.")
+        query = click.option("--query", "-q", help="All documents that match this query exactly.")
         ids = click.argument("ids", nargs=-1, metavar=metavar, shell_complete=complete_id)
         return ids(query(json_option(home_option(command))))
 
@@ -50,21 +51,19 @@ def tag(
     as_json: bool,
 ) -> None:
     """Add or remove tags: `memex tag 3f2a9c tax 2024 --remove draft`."""
-    words = list(ids)
-    named = words[:1] if query is None else []
-    named += [word for word in words[1:] if query is None and re.fullmatch("[0-9a-f]{12,}", word)]
-    tags = [word for word in words if word not in named] + list(added)
-    if not tags and not removed:
-        raise UsageError("Name a tag to add, or one to --remove.")
     memex = open_memex()
+    named = [*ids[:1], *(word for word in ids[1:] if _is_id(memex, word))] if query is None else []
+    tags = [word for word in ids if word not in named] + list(added)
+    if not tags and not removed:
+        raise UsageError("Name a tag to add, or one to --remove: memex tag ID TAG...")
     _report("Tagged", memex.tag(_select(memex, named, query), tags, removed), as_json)
 
 
 @click.command()
 @_selecting()
-@click.option("--title")
-@click.option("--date", metavar="DATE")
-@click.option("--note")
+@click.option("--title", help="The title to show and search.")
+@click.option("--date", metavar="DATE", help="The document's own date, such as 2017-11-27.")
+@click.option("--note", help="Your words about it, which are searched too.")
 def edit(ids: tuple[str, ...], query: str | None, as_json: bool, **values: str | None) -> None:
     """Set the title, date or note. An empty value undoes your edit."""
     if all(value is None for value in values.values()):
@@ -96,7 +95,11 @@ def restore(ids: tuple[str, ...], query: str | None, as_json: bool) -> None:
     """Take documents out of the trash."""
     memex = open_memex()
     chosen = _select(memex, ids, query, live=False, trashed=True)
-    _report("Restored", memex.restore(chosen), as_json)
+    documents = memex.restore(chosen)
+    _report("Restored", documents, as_json)
+    for each in documents:
+        if each["superseded"]:
+            warn(f"{each['_id'][:12]} stays out of results, as a later version has replaced it.")
 
 
 @click.command()
@@ -114,6 +117,8 @@ def purge(
         chosen = [each["_id"] for each in memex.trash()]
     else:
         chosen = _select(memex, ids, query, trashed=True)
+    if not chosen and not as_json:
+        return click.echo("The trash is empty.")
     if chosen and not yes:
         doomed = memex.purge(chosen, dry_run=True).documents
         for each in doomed:
@@ -136,9 +141,33 @@ def purge(
     sys.exit(1 if purged.problems else 0)
 
 
+def _is_id(memex: "Memex", word: str) -> bool:
+    """Tell a further id from a tag, such as `2024` or `cafe`."""
+    if not _HEX.fullmatch(word) or len(word) < (6 if word.isdigit() or word.isalpha() else 4):
+        return False
+    try:
+        memex.get(word)
+    except NotFoundError:
+        return len(word) >= 12
+    except UsageError:
+        pass
+    if len(word) < 8:
+        raise UsageError(
+            f"{word!r} may be a tag or the start of an id.",
+            f"Give more of the id, or write --add {word}.",
+        )
+    return True
+
+
 def _select(memex: "Memex", ids: Sequence[str], query: str | None, **where: bool) -> list[str]:
     if bool(ids) == (query is not None):
         raise UsageError("Give either ids or --query.")
+    for word in ids:
+        if not _HEX.fullmatch(word.strip()):
+            raise NotFoundError(
+                f"{word!r} is not an id.",
+                "`memex search` shows ids; or use --query to match words.",
+            )
     chosen = list(ids) if query is None else memex.select(query, **where)
     if not chosen:
         raise NotFoundError(f"No document matches {query!r} exactly.")
@@ -155,4 +184,6 @@ def _report(verb: str, documents: list["Fields"], as_json: bool, limit: int = _L
             for each in documents[:limit]
         ),
     )
+    if len(documents) > limit:
+        click.echo(f"... and {len(documents) - limit:,} more.")
     return click.echo(f"{verb} {count(len(documents), 'document')}.")

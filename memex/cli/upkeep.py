@@ -19,6 +19,7 @@ from memex.cli.common import (
     warn,
 )
 from memex.cli.health import print_status
+from memex.errors import NotFoundError
 
 
 @click.command()
@@ -35,7 +36,7 @@ def verify(repair: bool, as_json: bool) -> None:
         print_json(result)
     else:
         for each in result.findings:
-            about = f" ({each.id[:12]})" if each.id and each.kind == "follower" else ""
+            about = f" ({each.id[:12]})" if each.id and each.id not in each.where else ""
             click.echo(plain(f"{each.where}{about}: {each.problem} {each.remedy}"))
         repaired = f", {len(result.repaired):,} repaired" if result.repaired else ""
         problems = count(len(result.findings), "problem") if result.findings else "no problems"
@@ -97,8 +98,11 @@ def retry(ids: tuple[str, ...], asks: bool, password_file: IO[str] | None, as_js
 @home_option
 def export(folder: str, words: tuple[str, ...], layout: str, as_json: bool) -> None:
     """Write a tree to browse without memex. `memex add` takes it back with your edits."""
+    memex, query = open_memex(), query_of(words)
+    if words and not memex.select(query):
+        raise NotFoundError(f"No document matches {query!r} exactly.")
     with progress_bars() as progress:
-        result = open_memex().export(folder, query_of(words), layout=layout, progress=progress)
+        result = memex.export(folder, query, layout=layout, progress=progress)
     for error in result.errors:
         warn(f"Not exported: {error.path}: {error.reason}")
     if as_json:

@@ -1,6 +1,7 @@
 """Library calls for the user's own changes. Each is durable and searchable when it returns."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import date as Date
 from typing import TYPE_CHECKING
 
@@ -36,7 +37,11 @@ class Editing(Finding):
         added, removed = clean_tags(add), {tag.casefold() for tag in clean_tags(remove)}
 
         def change(document: Document) -> None:
-            document.retag(added, [tag for tag in document.tags if tag.casefold() in removed])
+            # `Tax` and `tax` are one tag, in the spelling that the document has.
+            held = {tag.casefold(): tag for tag in document.tags if tag.casefold() not in removed}
+            wanted = [held.setdefault(tag.casefold(), tag) for tag in added]
+            unwanted = (tag for tag in document.tags if tag.casefold() in removed)
+            document.retag(wanted, [tag for tag in unwanted if tag not in wanted])
 
         return self._edit(self._resolve(ids), change)
 
@@ -77,10 +82,11 @@ class Editing(Finding):
     @entry
     def purge(self, ids: Ids, *, dry_run: bool = False) -> "Purged":
         """Remove documents for good, with their earlier versions and the members only they hold."""
-        doomed = removal.with_all_traces(self.store.catalog, self._resolve(ids))
+        named = self._resolve(ids)
+        doomed = removal.with_all_traces(self.store.catalog, named)
         purged = removal.survey(self.store, doomed, self.followers.mirrors)
         if not dry_run:
-            removal.purge(self.store, doomed)
+            purged.problems += removal.purge(self.store, named)
             purged.problems += self.followers.catch_up(self.followers.all)
         return purged
 
@@ -99,11 +105,13 @@ class Editing(Finding):
         return self._edit(removal.with_members(self.store.catalog, self._resolve(ids)), change)
 
     def _day(self, given: str | Date | None) -> str | None:
-        if given is None or given == "":
-            return given
         if isinstance(given, Date):
             return given.isoformat()[:10]
-        try:
+        if given is None or not given.strip():
+            return given and ""
+        # This form is for any year, also those too unlikely to be looked for in a text.
+        with suppress(ValueError):
             return Date.fromisoformat(given.strip()).isoformat()
-        except ValueError:
-            raise UsageError(f"{given!r} is not a date.", "Write it as 2017-11-27.") from None
+        from memex.extract.facts.dates import typed_date
+
+        return typed_date(given, self.home.settings.dates.order).isoformat()

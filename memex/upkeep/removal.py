@@ -3,18 +3,20 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from msgspec import Struct
 
 from memex.archive.layout import digest
+from memex.archive.staging import sweep
 from memex.catalog.catalog import Catalog
 from memex.catalog.following import Following
 from memex.catalog.store import Store
 from memex.document import Document, Fields
 from memex.errors import MemexError, describe
 from memex.ingest.arrival import disk_path
-from memex.ingest.inbox import LEAVING
+from memex.ingest.inbox import Inbox
 
 if TYPE_CHECKING:
     from memex.sync.mirror import Mirror
@@ -80,34 +82,53 @@ def survey(store: Store, doomed: list[Document], mirrors: list[Following]) -> Pu
     return purged
 
 
-def purge(store: Store, doomed: list[Document]) -> None:
-    ids = {document.id for document in doomed}
+def purge(store: Store, ids: list[str]) -> list[str]:
+    """Remove these with all their traces, and say which traces are left for later."""
+    from memex.extract.tika_leftovers import remove_leftovers
+
     with store.change() as transaction:
-        for document in doomed:
-            _remove_from_inbox(store, document)
-            for child in filter(None, map(transaction.get, store.catalog.children(document.id))):
-                others = [source for source in child.sources if source.parent not in ids]
-                if child.id not in ids and others:
+        # Under the lock, as a container may still be giving up members.
+        doomed = {document.id: document for document in with_all_traces(store.catalog, ids)}
+        _remove_from_inbox(store, doomed.values())
+        for id in doomed:
+            for child in filter(None, map(transaction.get, store.catalog.children(id))):
+                others = [source for source in child.sources if source.parent not in doomed]
+                if child.id not in doomed and others:
                     child.sources = others
                     transaction.put(child)
-            transaction.remove(document.id, purge=True)
-        store.catalog.files.forget_documents(list(ids))
-    _remove_from_logs(store, doomed)
+            transaction.remove(id, purge=True)
+        store.catalog.files.forget_documents(list(doomed))
+    _remove_from_logs(store, doomed.values())
+    sweep(store.home.staging)
+    remove_leftovers()
+    if store.catalog.meta().get("scrub"):
+        return ["The catalog's file could not be wiped yet; the next command tries again."]
+    return []
 
 
-def _remove_from_inbox(store: Store, document: Document) -> None:
+def _remove_from_inbox(store: Store, doomed: Iterable[Document]) -> None:
     """A copy that waits out its grace time there would come back as a new drop."""
-    inbox = store.home.inbox
-    for source in document.sources:
-        if source.via == "inbox":
-            for folder in (inbox, *(inbox / LEAVING).glob("*")):
-                path = folder / disk_path(source)
-                is_inside = path.resolve().is_relative_to(inbox)
-                if is_inside and path.is_file() and digest(path) == document.id:
-                    store.archive.disk.unlink(path)
+    inbox, root, disk = Inbox(store), store.home.inbox, store.archive.disk
+    folders, batch, changed = [root, *Path(inbox.leaving).glob("*")], inbox.new_batch(), set()
+    for document in doomed:
+        dropped = (disk_path(source) for source in document.sources if source.via == "inbox")
+        for path in (folder / name for name in dropped for folder in folders):
+            if _lies_in(root, path) and path.is_file() and digest(path) == document.id:
+                # Aside first, as other bytes may take its place at any moment.
+                with suppress(FileNotFoundError):
+                    aside = inbox.set_aside(str(path), batch)
+                    if digest(aside) == document.id:
+                        disk.unlink(aside)
+                    changed |= {str(path.parent), os.path.dirname(aside)}
+    disk.sync(list(filter(os.path.isdir, changed)))
+    inbox.tidy()
 
 
-def _remove_from_logs(store: Store, doomed: list[Document]) -> None:
+def _lies_in(root: Path, path: Path) -> bool:
+    return path.resolve() == path and path.is_relative_to(root)
+
+
+def _remove_from_logs(store: Store, doomed: Iterable[Document]) -> None:
     names = {source.name.encode() for document in doomed for source in document.sources}
     for path in store.home.path.glob(f"{store.home.log.name}*"):
         # In place, since the daemon has the file open.

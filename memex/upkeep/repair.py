@@ -2,113 +2,175 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
 
-import msgspec
-
-from memex.archive import layout
+from memex.archive import layout, marks
 from memex.archive.staging import Workspace
 from memex.catalog.following import Following
-from memex.catalog.store import Store
+from memex.catalog.store import Store, Transaction
 from memex.document import Document, timestamp
 from memex.errors import MemexError, describe
 from memex.ingest.arrival import new_source
-from memex.search.embedded import EmbeddedSearch
-from memex.upkeep.verify import Finding
-
-if TYPE_CHECKING:
-    from memex.sync.mirror import Mirror
+from memex.sync.mirror import Mirror
+from memex.upkeep.verify import Finding, Verification, Verifier, batches
 
 log = logging.getLogger(__name__)
 
 _BLANK = {layout.TEXT: b"", layout.METADATA: b"{}"}
 
 
+def repair(
+    store: Store,
+    verifier: Verifier,
+    followings: list[Following],
+    read_again: Callable[[list[str]], object],
+) -> Verification:
+    found = verifier.run()
+    if not found.findings:
+        return found
+    mirrors = [each.follower for each in followings if isinstance(each.follower, Mirror)]
+    mender = _Mender(store, mirrors)
+    ids = {each.id for each in found.findings if each.id and each.kind != "follower"}
+    # A lost piece stays a finding until a reading replaces it, so a crash here hides nothing.
+    if unread := mender.mend(ids, blank=False):
+        read_again(unread)
+        # What could not be read now, such as a locked file, waits like any unread document.
+        mender.mend({each.id for each in verifier.check(unread) if each.id}, blank=True)
+    for following in followings:
+        _resend(following, found.findings)
+    left = verifier.run(only=ids)
+    unmended = {(each.id, each.where) for each in left.findings}
+    left.repaired = [each for each in found.findings if (each.id, each.where) not in unmended]
+    return left
+
+
+def _resend(following: Following, findings: list[Finding]) -> None:
+    name = following.follower.name
+    # What still fails shows in the check that follows.
+    with suppress(MemexError, OSError):
+        following.catch_up(retry_refused=True)
+        following.resend(f.id for f in findings if f.id and (f.kind, f.where) == ("follower", name))
+
+
+class _Mender:
+    def __init__(self, store: Store, mirrors: list[Mirror]) -> None:
+        self._store, self._archive, self._mirrors = store, store.archive, mirrors
+        # While one cannot be asked, no guess is stored: it would replace that mirror's good copy.
+        self._silent: set[Mirror] = set()
+
+    def mend(self, ids: Iterable[str], *, blank: bool) -> list[str]:
+        """Returns those that lack derived pieces. With `blank`, empty ones stand in for these."""
+        unread = []
+        for batch in batches(sorted(ids)):
+            with Workspace(self._store.home.staging) as folder:
+                removed = {id for id in batch if self._is_removed(id)}
+                known = self._documents([id for id in batch if id not in removed], folder)
+                files = self._sound_files(known, folder)
+                with self._store.change() as transaction:
+                    for id in batch:
+                        if self._is_removed(id):
+                            transaction.remove(id, purge=transaction.catalog.state(id) == "purged")
+                        elif id in known and self._put(transaction, id, known[id], files, blank):
+                            unread.append(id)
+        return unread
+
+    def _is_removed(self, id: str) -> bool:
+        return self._store.catalog.state(id) in ("purged", "dropped")
+
+    def _documents(self, ids: list[str], folder: Path) -> dict[str, Document | None]:
+        """The best copy of each: its mark, the same version elsewhere, the catalog's, any other."""
+        archive = self._archive
+        sound = {id: archive.document(id) for id in ids}
+        best = {id: sound[id] or self._store.catalog.get(id) for id in ids}
+        names = {layout.piece(id, layout.MARK): id for id in ids if not sound[id]}
+        for name, copy in self._copies(names, folder):
+            id, mark = names[name], copy.read_bytes()
+            is_same = marks.claimed_checksum(mark) == marks.claimed_checksum(archive.mark(id))
+            if (is_same or not best[id]) and (found := marks.parse(mark)) and found.id == id:
+                best[id] = found
+        return {id: each for id, each in best.items() if not self._silent or self._is_sure(each)}
+
+    def _is_sure(self, document: Document | None) -> bool:
+        """False for none, and for one that the catalog has only from its damaged mark."""
+        if document is None:
+            return False
+        mark = self._archive.mark(document.id)
+        claims = map(marks.claimed_checksum, (mark, marks.encode(document)))
+        return bool(marks.parse(mark)) or marks.salvage(mark) != document or len(set(claims)) == 1
+
+    def _sound_files(self, known: dict[str, Document | None], folder: Path) -> dict[str, Path]:
+        """Where each of their files lies with the right hash: in the archive, or fetched."""
+        wanted = {
+            layout.piece(id, suffix): digest
+            for id, document in known.items()
+            for suffix, digest in ({"": id} | (document.pieces if document else {})).items()
+        }
+        files = {name: self._archive.root / name for name in wanted}
+        files = {name: path for name, path in files.items() if layout.digest(path) == wanted[name]}
+        lacking = wanted.keys() - files.keys()
+        for name, copy in self._copies(lacking, folder):
+            if layout.digest(copy) == wanted[name]:
+                files[name] = copy
+                lacking.remove(name)
+        return files
+
+    def _copies(self, names: Iterable[str], folder: Path) -> Iterator[tuple[str, Path]]:
+        """Ask one mirror after the other for the names that are still listed."""
+        for number, mirror in enumerate(self._mirrors):
+            asked, into = sorted(names), folder / str(number)
+            try:
+                for name in asked if mirror not in self._silent else ():
+                    (into / name).parent.mkdir(parents=True, exist_ok=True)
+                    mirror.fetch(name[3:67], name[67:], into / name)
+            except (MemexError, OSError) as error:
+                self._silent.add(mirror)
+                log.warning("Could not ask %s: %s", mirror.name, describe(error))
+            yield from ((name, into / name) for name in asked if (into / name).is_file())
+
+    def _put(
+        self,
+        transaction: Transaction,
+        id: str,
+        known: Document | None,
+        files: dict[str, Path],
+        blank: bool,
+    ) -> bool:
+        """Store what there is of a document. True if it has to be read again."""
+        original = files.get(layout.piece(id))
+        fetched = original if original != self._archive.original(id) else None
+        if fetched:
+            fetched.chmod(0o400)
+        if known is None:
+            if original:
+                transaction.put(_nameless(id, original), original=fetched, pieces=_BLANK)
+            return bool(original)
+        # Edited meanwhile, it is sound again; read again meanwhile, so are its pieces.
+        document = self._archive.document(id) or known
+        paths = {suffix: files.get(layout.piece(id, suffix)) for suffix in known.pieces}
+        is_whole = all(paths.values())
+        pieces = None
+        if document.pieces == known.pieces and (is_whole or (blank and not self._silent)):
+            sound = {suffix: path.read_bytes() for suffix, path in paths.items() if path}
+            pieces = _BLANK | sound
+            if layout.TEXT not in sound:
+                document.status, document.reason = "pending", "Waiting to be read again."
+        transaction.put(document, original=fetched, pieces=pieces)
+        return bool(original) and not is_whole
+
+
 class Repair:
     def __init__(self, store: Store, mirrors: list[Following]) -> None:
-        self._store, self._archive = store, store.archive
-        self._mirrors = [cast("Mirror", each.follower) for each in mirrors]
+        self._mender = _Mender(store, [f for m in mirrors if isinstance(f := m.follower, Mirror)])
 
     def mend_archive(self, findings: list[Finding]) -> list[str]:
-        """Returns the documents whose derived pieces have to be made again."""
-        unread = []
-        kinds = {each.id: each.kind for each in findings if each.id and each.kind != "follower"}
-        for id, kind in kinds.items():
-            with Workspace(self._store.home.staging) as folder:
-                if kind == "leftover":
-                    self._remove_leftover(id)
-                elif self._mend(id, folder):
-                    unread.append(id)
-        return unread
+        ids = {each.id for each in findings if each.id and each.kind != "follower"}
+        return self._mender.mend(ids, blank=True)
 
     def mend_followers(self, findings: list[Finding], followings: list[Following]) -> None:
         for following in followings:
-            follower = following.follower
-            ids = {f.id for f in findings if f.kind == "follower" and f.where == follower.name}
-            # What still fails shows in the check that follows.
-            with suppress(MemexError, OSError):
-                if None in ids and isinstance(follower, EmbeddedSearch):
-                    with following.turn():
-                        follower.clear()
-                following.catch_up()
-                following.resend(filter(None, ids))
-
-    def _remove_leftover(self, id: str) -> None:
-        with self._store.change() as transaction:
-            if transaction.get(id) is None:
-                transaction.remove(id, purge=transaction.catalog.state(id) == "purged")
-
-    def _mend(self, id: str, folder: Path) -> bool:
-        archive = self._archive
-        is_intact = archive.is_intact(id)
-        original = None if is_intact else self._fetch(id, "", id, folder)
-        has_original = is_intact or original is not None
-        known = archive.document(id) or self._store.catalog.get(id) or self._fetch_mark(id, folder)
-        if known is None and not has_original:
-            return False
-        known = known or _nameless(id, original or archive.original(id))
-        pieces = {}
-        for suffix, expected in known.pieces.items():
-            path = Path(archive.path(layout.piece(id, suffix)))
-            is_good = layout.digest(path) == expected
-            if good := path if is_good else self._fetch(id, suffix, expected, folder):
-                pieces[suffix] = good.read_bytes()
-        is_whole = pieces.keys() >= {*known.pieces, *_BLANK}
-        with self._store.change() as transaction:
-            if transaction.catalog.state(id) in ("purged", "dropped"):
-                return False
-            document = archive.document(id) or known
-            if document.pieces != known.pieces or not (is_whole or has_original):
-                # Read again meanwhile, or beyond reading: what is left of the pieces stays.
-                transaction.put(document, original=original)
-                return False
-            if layout.TEXT not in pieces:
-                document.status, document.reason = "pending", "Waiting to be read again."
-            transaction.put(document, original=original, pieces=_BLANK | pieces)
-        return not is_whole
-
-    def _fetch(self, id: str, suffix: str, expected: str, folder: Path) -> Path | None:
-        copies = self._copies(id, suffix, folder)
-        return next((copy for copy in copies if layout.digest(copy) == expected), None)
-
-    def _fetch_mark(self, id: str, folder: Path) -> Document | None:
-        for copy in self._copies(id, layout.MARK, folder):
-            with suppress(msgspec.MsgspecError, UnicodeError):
-                if (document := Document.parse(copy.read_bytes())).id == id:
-                    return document
-        return None
-
-    def _copies(self, id: str, suffix: str, folder: Path) -> Iterator[Path]:
-        for number, mirror in enumerate(self._mirrors):
-            copy = folder / f"{number}-{id}{suffix}"
-            try:
-                if mirror.fetch(id, suffix, copy):
-                    yield copy
-            except (MemexError, OSError) as error:
-                log.warning("Could not ask %s: %s", mirror.name, describe(error))
+            _resend(following, findings)
 
 
 def _nameless(id: str, original: Path) -> Document:

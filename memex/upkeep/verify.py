@@ -1,10 +1,13 @@
 """Check the archive's structure and hashes, and that catalog and followers agree with it."""
 
+import itertools
+import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
+import msgspec
 from msgspec import Struct
 
 from memex.archive import layout
@@ -14,11 +17,15 @@ from memex.document import Document, Progress
 from memex.errors import MemexError, describe
 from memex.ingest.arrival import displayable
 from memex.search.embedded import EmbeddedSearch
+from memex.sync.mirror import Mirror
 
-Kind = Literal["original", "piece", "mark", "leftover", "stray", "catalog", "follower"]
+log = logging.getLogger(__name__)
+
+Kind = Literal["original", "piece", "mark", "leftover", "stray", "file", "catalog", "follower"]
 
 _REPAIR = "Run `memex verify --repair`."
 _SUFFIXES = ("", layout.MARK, *layout.DERIVED)
+_BATCH = 200
 
 
 class Finding(Struct, frozen=True):
@@ -36,23 +43,41 @@ class Verification(Struct):
     repaired: list[Finding] = []
 
 
+def batches(ids: Iterable[str]) -> Iterator[list[str]]:
+    """As many as are worth one hold of the archive's lock."""
+    rest = iter(ids)
+    while batch := list(itertools.islice(rest, _BATCH)):
+        yield batch
+
+
 class Verifier:
     def __init__(self, store: Store, followings: list[Following], progress: Progress) -> None:
         self._store, self._followings, self._progress = store, followings, progress
         self._archive, self._catalog = store.archive, store.catalog
 
-    def run(self) -> Verification:
+    def run(self, only: set[str] | None = None) -> Verification:
+        """With `only`, no other document is hashed."""
         if not self._catalog.database.is_sound():
             self._store.rebuild(self._progress)
         listed = self._catalog.ids("visible", "trashed", "superseded")
-        ids, findings = self._survey()
-        # Writers go on meanwhile, so whatever looks wrong is checked again under their lock.
-        for id in self._suspects(sorted(ids | listed)):
-            with self._store.change():
-                findings += self._check(id, self._catalog.get(id), self._catalog.state(id))
+        ids, strays = self._survey()
+        findings = [*self.check(ids | listed if only is None else only), *strays]
+        findings += self._check_other_files()
+        # A mirror refuses a damaged document, which is no second problem.
+        damaged = {finding.id for finding in findings if finding.id}
         for following in self._followings:
-            findings += self._check_follower(following)
+            findings += [each for each in self._check_follower(following) if each.id not in damaged]
         return Verification(len(listed), findings)
+
+    def check(self, ids: Iterable[str]) -> list[Finding]:
+        """What is wrong with the files of these documents."""
+        findings: list[Finding] = []
+        # Writers go on meanwhile, so whatever looks wrong is checked again under their lock.
+        for batch in batches(self._suspects(sorted(ids))):
+            with self._store.change():
+                for id in batch:
+                    findings += self._check(id, self._catalog.get(id), self._catalog.state(id))
+        return findings
 
     def _survey(self) -> tuple[set[str], list[Finding]]:
         ids, strays = set(), []
@@ -60,45 +85,57 @@ class Verifier:
             for name in self._archive.names(shard):
                 if layout.ID.match(name) and name.startswith(shard) and name[64:] in _SUFFIXES:
                     ids.add(name[:64])
-                elif not name.startswith("."):
+                # File managers and file servers leave their own litter everywhere.
+                elif not name.startswith((".", "@")) and name != "Thumbs.db":
                     where = displayable(self._archive.path(f"{shard}/{name}"))
                     remedy = "Move it out of the archive; `memex add` takes it in properly."
                     strays.append(Finding("stray", None, where, "It is not memex's.", remedy))
         return ids, strays
 
     def _suspects(self, ids: list[str]) -> list[str]:
-        suspects = []
+        suspects: list[str] = []
+        done = 0
         with ThreadPoolExecutor(2) as threads:
-            for start in range(0, len(ids), 200):
-                some = ids[start : start + 200]
+            for some in batches(ids):
                 rows = map(self._catalog.get, some), map(self._catalog.state, some)
                 found = threads.map(lambda *row: any(self._check(*row)), some, *rows)
-                suspects += [id for id, is_suspect in zip(some, found, strict=True) if is_suspect]
-                self._progress("Checking", start + len(some), len(ids))
+                suspects += itertools.compress(some, found)
+                self._progress("Checking", done := done + len(some), len(ids))
         return suspects
 
     def _check(self, id: str, listed: Document | None, state: str | None) -> Iterator[Finding]:
         archive = self._archive
-        mark = archive.path(layout.piece(id, layout.MARK))
-        present = [s for s in _SUFFIXES if os.path.lexists(archive.path(layout.piece(id, s)))]
-        if not listed and (state or not {"", layout.MARK}.intersection(present)):
-            if present:
-                where = archive.path(layout.piece(id, present[0]))
-                yield Finding("leftover", id, where, "It belongs to a removed document.")
-            return
-        stored = archive.document(id)
-        if stored is None:
-            yield Finding("mark", id, mark, f"The document is {_state_of(mark)}.")
-        elif stored != listed:
-            yield Finding("catalog", id, mark, "The catalog disagrees with the document.")
+        paths = {suffix: archive.path(layout.piece(id, suffix)) for suffix in _SUFFIXES}
+        if not listed:
+            present = list(filter(os.path.lexists, paths.values()))
+            if present and state:
+                yield Finding("leftover", id, present[0], "It belongs to a removed document.")
+            if state or not present:
+                return
+        stored, mark = archive.document(id), paths[layout.MARK]
         document = stored or listed
+        name = document.file_name if document else "an unknown file"
+        if stored is None:
+            yield Finding("mark", id, mark, f"The document of {name} is {_state_of(mark)}.")
+        elif stored != listed:
+            yield Finding("catalog", id, mark, f"The catalog disagrees about {name}.")
         if not archive.is_intact(id):
-            path, name = str(archive.original(id)), document.file_name if document else id
-            remedy = f"`memex verify --repair` fetches it from a mirror; or add {name} again."
-            yield Finding("original", id, path, f"The original is {_state_of(path)}.", remedy)
+            problem = f"The original of {name} is {_state_of(paths[''])}."
+            remedy = "`memex verify --repair` fetches it from a mirror; or `memex add` a good copy."
+            yield Finding("original", id, paths[""], problem, remedy)
         for suffix, expected in document.pieces.items() if document else ():
             if layout.digest(path := archive.path(layout.piece(id, suffix))) != expected:
-                yield Finding("piece", id, path, f"The piece is {_state_of(path)}.")
+                yield Finding("piece", id, path, f"This piece of {name} is {_state_of(path)}.")
+
+    def _check_other_files(self) -> Iterator[Finding]:
+        """Saved searches and the like, which have no hash."""
+        root = self._archive.root
+        for path in sorted([*root.glob("[!.]*.json"), *root.glob("???*/[!.]*.json")]):
+            try:
+                msgspec.json.decode(path.read_bytes())
+            except (msgspec.MsgspecError, UnicodeError, OSError):
+                remedy = "Copy it back from a mirror or a backup, or delete it."
+                yield Finding("file", None, displayable(str(path)), "It is damaged.", remedy)
 
     def _check_follower(self, following: Following) -> list[Finding]:
         follower, name = following.follower, following.follower.name
@@ -106,11 +143,13 @@ class Verifier:
             if isinstance(follower, EmbeddedSearch) and following.note().position:
                 with following.turn():
                     if not follower.check():
-                        return [Finding("follower", None, name, "The search index is damaged.")]
+                        log.warning("The search index is damaged, and is built anew.")
+                        follower.clear()
             following.catch_up()
             with following.turn() as note:
                 assert note and note.position
                 wrong = follower.audit(self._catalog.ids("visible"))
+                mirrored = follower.ids() if isinstance(follower, Mirror) else ()
                 unsent, _ = self._catalog.changes(note.position.seq, -1)
         except (MemexError, OSError) as error:
             return [Finding("follower", None, name, describe(error), "Then run `memex sync`.")]
@@ -119,7 +158,12 @@ class Verifier:
         )
         for change in unsent:
             problems.pop(change.id, None)
-        return [Finding("follower", id, name, problem) for id, problem in sorted(problems.items())]
+        # Lost without a trace, as when a whole folder and the catalog went together.
+        lost = sorted(id for id in mirrored if self._catalog.state(id) is None)
+        return [
+            *(Finding("follower", id, name, problem) for id, problem in sorted(problems.items())),
+            *(Finding("mark", id, name, "Only the mirror has this document.") for id in lost),
+        ]
 
 
 def _state_of(path: str) -> str:
