@@ -10,6 +10,7 @@ from urllib.parse import quote
 import click
 
 from memex.cli.common import home_option, open_memex, plain, warn
+from memex.cli.stack import open_stack
 from memex.cli.taking import announce
 
 if TYPE_CHECKING:
@@ -45,13 +46,8 @@ def serve(host: str | None, port: int | None, stack: bool) -> None:
             yield
 
     if stack:
-        click.get_current_context().with_resource(_running_stack())
+        click.get_current_context().with_resource(open_stack().running())
     Daemon(open_memex(), web_app).run(announce)
-
-
-@contextmanager
-def _running_stack() -> Iterator[None]:
-    yield
 
 
 def _prints_to_journal() -> bool:

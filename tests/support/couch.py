@@ -1,22 +1,17 @@
 """A real CouchDB on loopback, and a user's way into one of its databases."""
 
-import atexit
 import functools
 import os
-import shutil
 import socket
-import subprocess
-import tempfile
-from pathlib import Path
 
 import couchdb
-import pytest
 
 from memex.catalog.following import Following
 from memex.catalog.store import Store
 from memex.config import Home
+from memex.stack.couchdb import CouchDBServer
 from memex.sync.couchdb import CouchDB
-from tests.support.running import eventually
+from tests.support import servers
 
 PASSWORD = "s3cr@t/ü:#word"
 
@@ -27,55 +22,25 @@ def free_port():
         return probe.getsockname()[1]
 
 
-class CouchServer:
-    def __init__(self, folder, compression="deflate_6"):
-        self.program = shutil.which("couchdb") or pytest.skip("needs CouchDB on PATH")
-        self.folder, self.data, self.port = folder, folder / "data", free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
-        self.compression = compression
-        self.api = couchdb.Server(self.url)
-        self.api.resource.credentials = ("admin", PASSWORD)
-        self.api.resource.session.cache.put = lambda *_: None
-        folder.mkdir(exist_ok=True)
-        self.start()
+class CouchServer(CouchDBServer):
+    """With a password that needs escaping everywhere."""
 
-    def start(self):
-        arguments, own = self.folder / "vm.args", self.folder / "own.ini"
-        arguments.write_text("+Bd -noinput +sbwt none +sbwtdcpu none +sbwtdio none\n")
-        own.write_text(
-            f"[couchdb]\nsingle_node=true\nfile_compression={self.compression}\n"
-            f"database_dir={self.data}\nview_index_dir={self.data}\n"
-            f"[smoosh]\nstate_dir={self.data}\n[admins]\nadmin={PASSWORD}\n"
-            f"[chttpd]\nbind_address=127.0.0.1\nport={self.port}\n[log]\nlevel=error\n"
-        )
-        default = Path(self.program).resolve().parents[1] / "etc/default.ini"
-        files = {"COUCHDB_INI_FILES": f"{default} {own}", "COUCHDB_ARGS_FILE": str(arguments)}
-        with open(self.folder / "log", "ab") as log:
-            self.process = subprocess.Popen(
-                [self.program], env=os.environ | files, cwd=self.folder, stdout=log, stderr=log
-            )
-        eventually(lambda: "_users" in self.api)
+    secret = PASSWORD
+    kill = servers.kill
 
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-
-@functools.cache
-def shared_server():
-    """One for the tests that neither stop it nor change its settings."""
-    folder = Path(tempfile.mkdtemp(prefix="couchdb-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    server = CouchServer(folder)
-    atexit.register(server.kill)
-    return server
+    @functools.cached_property
+    def api(self):
+        api = couchdb.Server(self.url)
+        api.resource.credentials = ("admin", PASSWORD)
+        api.resource.session.cache.put = lambda *_: None
+        return api
 
 
 class Couch:
     """A home that follows into a database of its own."""
 
     def __init__(self, home, server=None, database=None, **settings):
-        self.server = server or shared_server()
+        self.server = server or servers.shared_server(CouchServer)
         self.name = database or f"memex-{os.urandom(6).hex()}"
         login = {"url": self.server.url, "user": "admin", "password": PASSWORD}
         self.store = Store(Home(home, {"couchdb": login | {"database": self.name}, **settings}))

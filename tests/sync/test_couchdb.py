@@ -25,19 +25,6 @@ def couch(tmp_path):
     return Couch(tmp_path / "home")
 
 
-@pytest.fixture
-def own_server(tmp_path):
-    servers = []
-
-    def start(**options):
-        servers.append(CouchServer(tmp_path / f"server-{len(servers)}", **options))
-        return servers[-1]
-
-    yield start
-    for server in servers:
-        server.kill()
-
-
 def remove(store, id, purge):
     with store.change() as transaction:
         transaction.remove(id, purge=purge)
@@ -186,7 +173,7 @@ def test_audit_finds_what_resending_mends(couch):
 def test_replication_carries_documents_and_views_to_a_second_server(couch, own_server, tmp_path):
     put(couch.store, "a", "b", date="2020-03-04")
     couch.sync()
-    second = Couch(tmp_path / "home", own_server(), "memex")
+    second = Couch(tmp_path / "home", own_server(CouchServer), "memex")
     couch.server.api.replicate(
         couch.endpoint(couch.name), second.endpoint("memex"), create_target=True
     )
@@ -200,7 +187,7 @@ def test_replication_carries_documents_and_views_to_a_second_server(couch, own_s
 
 
 def test_a_purge_leaves_no_trace_in_the_servers_files(own_server, tmp_path):
-    couch = Couch(tmp_path / "home", own_server(compression="none"))
+    couch = Couch(tmp_path / "home", own_server(CouchServer, compression="none"))
 
     def traces():
         files = (path for path in couch.server.data.rglob("*") if path.is_file())
@@ -228,7 +215,7 @@ def test_a_purge_leaves_no_trace_in_the_servers_files(own_server, tmp_path):
 
 
 def test_a_corrupting_server_gets_nothing_until_it_is_mended(own_server, tmp_path):
-    couch = Couch(tmp_path / "home", own_server(compression="snappy"))
+    couch = Couch(tmp_path / "home", own_server(CouchServer, compression="snappy"))
     (id,) = put(couch.store, "a", note="hello " * 12)
     for _ in range(2):
         with pytest.raises(UnavailableError, match="file_compression"):
@@ -242,7 +229,7 @@ def test_a_corrupting_server_gets_nothing_until_it_is_mended(own_server, tmp_pat
 
 
 def test_a_server_killed_in_mid_batch_or_restored_from_a_backup(own_server, tmp_path):
-    couch = Couch(tmp_path / "home", own_server())
+    couch = Couch(tmp_path / "home", own_server(CouchServer))
     server, (id, *_) = couch.server, put(couch.store, *"abcdefg")
     couch.follower.batch_size = 3
     write = couch.follower._client.write

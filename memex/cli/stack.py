@@ -1,0 +1,65 @@
+"""`memex stack`: the local servers."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from memex.cli.common import home_option, home_path, json_option, print_json, print_table
+
+if TYPE_CHECKING:
+    from memex.stack import Stack
+
+
+@click.group()
+@home_option
+def stack() -> None:
+    """Run CouchDB, Meilisearch and Tika on this machine, without root or Docker."""
+
+
+@stack.command()
+@click.option("--with-tika", is_flag=True, help="Run the Tika server too.")
+@json_option
+@home_option
+def up(with_tika: bool, as_json: bool) -> None:
+    """Start the servers, installing them if need be, and point this home at them."""
+    servers = open_stack()
+    servers.up(with_tika)
+    _show(servers, as_json)
+    if not as_json:
+        click.echo("`memex serve` or `memex sync` fills them.")
+
+
+@stack.command()
+@json_option
+@home_option
+def down(as_json: bool) -> None:
+    """Stop the servers. Their data stays."""
+    servers = open_stack()
+    servers.down()
+    _show(servers, as_json)
+
+
+@stack.command()
+@json_option
+@home_option
+def status(as_json: bool) -> None:
+    """Show where the servers listen. With --json, their secrets too."""
+    _show(open_stack(), as_json, secrets=as_json)
+
+
+def open_stack() -> "Stack":
+    from memex.config import Home
+    from memex.stack import Stack
+
+    return Stack(Home(home_path()))
+
+
+def _show(servers: "Stack", as_json: bool, *, secrets: bool = False) -> None:
+    states = servers.status(secrets=secrets)
+    if as_json:
+        print_json(states)
+    elif states:
+        words = {True: "running", False: "stopped"}
+        print_table(None, [(name, words[s["running"]], s["url"]) for name, s in states.items()])
+    else:
+        click.echo("This home runs no servers of its own.")

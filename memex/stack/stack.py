@@ -1,0 +1,114 @@
+"""The local servers of one home."""
+
+import tomllib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+import tomli_w
+
+from memex.archive.disk import Disk
+from memex.archive.locks import locked
+from memex.config import Home
+from memex.config.load import load_settings
+from memex.stack.couchdb import CouchDBServer
+from memex.stack.meilisearch import MeilisearchServer
+from memex.stack.server import Server
+from memex.stack.tika import TikaServer
+
+_HEADER = "# `memex stack` writes this file. Your own settings belong in memex.toml.\n"
+
+
+class Stack:
+    """Runs CouchDB, Meilisearch and Tika on loopback, and points the home at them.
+
+    A server for which the user has set a URL is left to the user.
+    """
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._own_settings = load_settings([home.settings_file])
+
+    def up(self, with_tika: bool = False) -> list[Server]:
+        """Start those that do not run, and return them. If one fails, the others stop again."""
+        with self._lock():
+            with_tika = with_tika or self._own_settings.tika.all_files
+            wanted = [
+                server
+                for server in self.servers()
+                if not self._is_external(server)
+                and (with_tika or server.processes() or not isinstance(server, TikaServer))
+            ]
+            new = [server for server in wanted if not server.processes()]
+            try:
+                for server in new:
+                    server.launch()
+                for server in wanted:
+                    server.wait_until_ready()
+                self._point_at(wanted)
+            except BaseException:
+                _stop(new)
+                raise
+        return new
+
+    def down(self) -> None:
+        """Stop them all. Their data stays, and they catch up after the next `up`."""
+        self._down(self.servers())
+
+    @contextmanager
+    def running(self, with_tika: bool = False) -> Iterator[None]:
+        """Keep them up for a while. Those that ran before go on running."""
+        started = self.up(with_tika)
+        try:
+            yield
+        finally:
+            self._down(started)
+
+    def status(self, *, secrets: bool = False) -> dict[str, dict[str, Any]]:
+        """`running` and `url` for each server that this home has run."""
+        return {
+            server.name: {
+                "running": bool(server.processes()),
+                **(server.login() if secrets else {"url": server.url}),
+            }
+            for server in self.servers()
+            if server.port
+        }
+
+    def servers(self) -> list[Server]:
+        kinds = (CouchDBServer, MeilisearchServer, TikaServer)
+        return [kind(self._home.stack / kind.name) for kind in kinds]
+
+    def _down(self, servers: list[Server]) -> None:
+        with self._lock():
+            _stop(servers)
+            # Followers wait for their servers, but files need not: memex has its own Tika.
+            self._point_at(
+                [
+                    server
+                    for server in self.servers()
+                    if server.name in self._pointed_at()
+                    and (server.processes() or not isinstance(server, TikaServer))
+                ]
+            )
+
+    def _is_external(self, server: Server) -> bool:
+        return bool(getattr(self._own_settings, server.name).url)
+
+    def _pointed_at(self) -> dict[str, Any]:
+        file = self._home.stack_settings_file
+        return tomllib.loads(file.read_text()) if file.exists() else {}
+
+    def _point_at(self, servers: list[Server]) -> None:
+        settings = {server.name: server.settings() for server in servers}
+        if settings != self._pointed_at():
+            text = _HEADER + tomli_w.dumps(settings)
+            Disk().replace(self._home.stack_settings_file, text.encode())
+
+    def _lock(self) -> AbstractContextManager[bool]:
+        return locked(self._home.locks / "stack")
+
+
+def _stop(servers: list[Server]) -> None:
+    for server in servers:
+        server.stop()

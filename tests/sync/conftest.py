@@ -1,0 +1,1 @@
+from tests.support.servers import own_server  # noqa: F401
