@@ -140,7 +140,8 @@ def run_tesseract(scans: list[Scan]) -> tuple[float, list[str]]:
 def run_ocrmypdf(scans: list[Scan]) -> tuple[float, list[str]]:
     """One PDF to a language, since OCRmyPDF spreads the pages of a file over the cores."""
     folder = corpus.fresh("ocr-pdfs")
-    seconds, texts = 0.0, {}
+    seconds = 0.0
+    texts: dict[Path, str] = {}
     for language in LANGUAGES:
         paths = [scan.path for scan in scans if scan.language == language]
         pdf, sidecar = folder / f"{language}.pdf", folder / f"{language}.txt"

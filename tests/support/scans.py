@@ -1,5 +1,6 @@
 """Makers of text PDFs, scans and scanned PDFs. Every maker of a file returns its bytes."""
 
+import hashlib
 import io
 import textwrap
 from functools import cache
@@ -10,6 +11,9 @@ from PIL import Image, ImageDraw, ImageFont
 from reportlab.lib.pagesizes import A4
 from reportlab.lib.pdfencrypt import StandardEncryption
 from reportlab.pdfgen.canvas import Canvas
+
+from memex.config import Settings
+from memex.extract.model import Job
 
 LATIN_FONT = "DejaVuSerif.ttf"
 CHINESE_FONT = "wqy-microhei.ttc"
@@ -106,6 +110,13 @@ def joined_pdf(*pdfs, attachments=None):
     file = io.BytesIO()
     joined.save(file)
     return file.getvalue()
+
+
+def job_of(folder, data, *, name="file", settings=None, password=None):
+    """The job of reading some bytes."""
+    path = folder / hashlib.sha256(data).hexdigest()
+    path.write_bytes(data)
+    return Job(path=str(path), name=name, settings=settings or Settings(), password=password)
 
 
 def _wrapped(text, columns):

@@ -30,6 +30,9 @@ def second_look(engine: Engine, view: View, lines: list[Line], languages: Sequen
     own = languages[0]
     for line in lines:
         line[:] = [unit for token in line for unit in _units(token)]
+    # One language that knows Latin letters is enough for those among another script.
+    if script_of(own) != "Latin":
+        languages = [own, *{script_of(name): name for name in languages[:0:-1]}.values()]
     for language in languages:
         spans = [(line, span) for line in lines for span in _spans(line, own, language)]
         readings = read_strips(engine, view, [_box_of(*span) for span in spans], language)
@@ -54,26 +57,29 @@ def _units(token: Token) -> Iterator[Token]:
 
 
 def _spans(line: Line, own: str, language: str) -> Iterator[slice]:
-    """The runs of words to read again in a language, with neighbours to read them by."""
+    """The runs of words to read again in a language."""
     if script_of(language) == "Latin" != script_of(own):
         # The models of other scripts know Latin letters, but badly.
-        latin = [token for token in line if _LATIN_WORD.search(token.text)]
-        if len(latin) > 0.3 * len(line) and min(token.confidence for token in latin) < 90:
-            yield slice(0, len(line))
+        for span in _runs([token.text.isascii() for token in line]):
+            if any(t.confidence < _DOUBTFUL and _LATIN_WORD.search(t.text) for t in line[span]):
+                yield span
         return
     least = _DOUBTFUL_CHARACTER if script_of(own) == "Han" else _DOUBTFUL
     least = least if language == own else min(least, _FOREIGN)
     wanted = [False] * len(line)
     for index, token in enumerate(line):
         if token.confidence < least and _may_improve(token, own, language):
-            # The box of a Chinese character may be off by a whole one.
+            # Neighbours give context. The box of a Chinese character may be off by a whole one.
             reach = 2 if UNSPACED_CHARACTER.match(token.text) else 1
             for near in range(max(0, index - reach), min(len(line), index + reach + 1)):
                 wanted[near] = True
-    if language != own and sum(wanted) > 0.7 * len(line):
-        wanted = [True] * len(line)
-    for chosen, run in groupby(range(len(line)), key=wanted.__getitem__):
-        if chosen:
+    mostly_foreign = language != own and sum(wanted) > 0.7 * len(line)
+    yield from [slice(0, len(line))] if mostly_foreign else _runs(wanted)
+
+
+def _runs(flags: list[bool]) -> Iterator[slice]:
+    for flag, run in groupby(range(len(flags)), key=flags.__getitem__):
+        if flag:
             indexes = list(run)
             yield slice(indexes[0], indexes[-1] + 1)
 
@@ -106,8 +112,9 @@ def _merge(line: Line, span: slice, second: Line, margin: float) -> None:
     merged: Line = []
     for kind, start, end, other_start, other_end in matcher.get_opcodes():
         ours, theirs = first[start:end], second[other_start:other_end]
-        # At a cut through the line, the second reading may have lost or gained half a word.
-        at_cut = (start == 0 < span.start) or (end == len(first) and span.stop < len(line))
+        at_cut = (start == 0 and _is_cut(line, span.start)) or (
+            end == len(first) and _is_cut(line, span.stop)
+        )
         if kind == "equal":
             merged += (
                 a._replace(confidence=max(a.confidence, b.confidence))
@@ -116,6 +123,11 @@ def _merge(line: Line, span: slice, second: Line, margin: float) -> None:
         else:
             merged += theirs if not at_cut and _is_better(theirs, ours, margin) else ours
     line[span] = merged
+
+
+def _is_cut(line: Line, index: int) -> bool:
+    """Whether a reading that ends here may have lost or gained half a word of the same script."""
+    return 0 < index < len(line) and line[index - 1].text.isascii() == line[index].text.isascii()
 
 
 def _is_better(theirs: Line, ours: Line, margin: float) -> bool:

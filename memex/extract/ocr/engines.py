@@ -79,9 +79,9 @@ class InProcess:
 
     def _holding(self, picture: Grey, language: str, mode: int) -> "PyTessBaseAPI":
         api = _loaded(self.data, language)
-        api.SetPageSegMode(mode)  # type: ignore[arg-type]
+        api.SetPageSegMode(mode)
         height, width = picture.shape
-        api.SetImageBytes(picture.tobytes(), width, height, 1, width)  # type: ignore[arg-type]
+        api.SetImageBytes(picture.tobytes(), width, height, 1, width)
         api.SetSourceResolution(_DPI)
         return api
 

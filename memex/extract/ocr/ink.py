@@ -41,7 +41,7 @@ def cleaned(grey: Grey, *, panels_too: bool = True) -> Sheet:
     small = resized(grey, 1 / shrink)
     if panels_too and (panels := _dark_panels(small)).any():
         inverse = cv2.resize(panels, grey.shape[::-1], interpolation=cv2.INTER_NEAREST)
-        grey, small = cast(Grey, grey ^ inverse), small ^ panels
+        grey, small = grey ^ cast(Grey, inverse), small ^ panels
     pixels = cast(Grey, cv2.divide(grey, _lighting(small, grey.shape), scale=255))
     small = resized(pixels, 1 / shrink)
     return Sheet(pixels, small, shrink, *_levels(small))
@@ -97,7 +97,8 @@ def _may_be_panel(outline: cv2.typing.MatLike, holes: int) -> bool:
 def _is_light_area(hole: cv2.typing.MatLike, panel_area: int) -> bool:
     _, _, width, height = cv2.boundingRect(hole)
     area = cv2.contourArea(hole)
-    return min(width, height) > 20 and area > 0.1 * panel_area and area > 0.6 * width * height
+    is_large = area > 0.1 * panel_area or width > 1.5 * height
+    return min(width, height) > 20 and is_large and area > 0.6 * width * height
 
 
 def _has_light_letters(levels: Grey) -> bool:

@@ -1,6 +1,7 @@
 """Find the lines of text by shape alone, which costs a hundredth of reading them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from memex.extract.ocr.ink import Sheet
 
-Numbers = NDArray[np.float64]
+Numbers = NDArray[np.floating[Any]]
 # Pixels. Lower lines cannot be read.
 _LOWEST = 5
 # Times the usual height of a mark.
@@ -91,8 +92,9 @@ def _chained(marks: NDArray[np.int32], ink: int, shape: tuple[int, int], shrink:
         usual = np.average(line_height, weights=merit)
         kept |= even & (line_height > 0.55 * usual) & (line_height < 1.5 * usual)
     share = float(marks[kept[labels], 4].sum() / max(1, ink))
-    columns = along, across, length, line_height, slope, merit
-    return Lines(*(column[kept] for column in columns), share=share)  # type: ignore[misc]
+    return Lines(
+        along[kept], across[kept], length[kept], line_height[kept], slope[kept], merit[kept], share
+    )
 
 
 def _usual_height(marks: NDArray[np.int32]) -> float:

@@ -15,6 +15,7 @@ from memex.extract.ocr.doubts import second_look
 from memex.extract.ocr.engines import Engine, engine_named
 from memex.extract.ocr.ink import Sheet, cleaned
 from memex.extract.ocr.languages import (
+    SCRIPT_MODEL,
     data_folder,
     has_script_model,
     install_hint,
@@ -127,7 +128,12 @@ class _Reader:
         Notes it if there are none, since what the others make of that script is garbage.
         """
         boxes = [box for box in boxes if box.width > _LONG_LINE * box.height]
-        if sum(box.width / box.height for box in boxes) < _SCRIPT_LENGTH or not self.tells_scripts:
+        if sum(box.width / box.height for box in boxes) < _SCRIPT_LENGTH:
+            return []
+        if not self.tells_scripts:
+            self.missing = (
+                f"Its script is unknown without the detector. {install_hint(SCRIPT_MODEL)}"
+            )
             return []
         script = script_in(self.engine, view, boxes)
         names = languages_of(script) if script else ()

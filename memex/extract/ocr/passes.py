@@ -19,6 +19,8 @@ _LINE = 28
 # Chinese character, is this wide, in strip heights.
 _LETTER, _CHARACTER = 0.245, 0.52
 _SMALLEST = 0.45
+# In line heights. A page with less text is quick to read at any size.
+_SHORT = 250
 _MOST_STRAYS = 120
 
 
@@ -64,7 +66,7 @@ def _read_rows(engine: Engine, trial: Trial, rows: list[list[Box]], language: st
 
 def _fill(trial: Trial) -> float:
     """How small this page's print can be made and still be read."""
-    if not trial.is_clean:
+    if not trial.is_clean or sum(box.width / box.height for box in trial.view.lines) < _SHORT:
         return CAREFUL
     room = wanted = 0.0
     for line, piece in zip(trial.lines, trial.pieces, strict=True):

@@ -11,8 +11,9 @@ from memex.extract.ocr.view import View
 
 # The share of a strip's height that its line fills when it is read with care.
 CAREFUL = 0.72
-# Pixels: the height that Tesseract's networks take in, and the margin that they like best.
+# Pixels: the height that Tesseract's networks take in, and the margin that they like before a line.
 _LATIN, _OTHER = (36, 1), (48, 4)
+_END_MARGIN = 4
 _WIDEST = 8000
 # Of a line's height: room for what its box missed.
 _PADDING = 0.12
@@ -53,7 +54,9 @@ def _strip(view: View, box: Box, height: int, margin: int, fill: float) -> tuple
     cut = stretched(cut, *np.percentile(cut[::2, ::2], (0.5, 75)))
     # The networks doubt a word that has blank paper beside it.
     inked = np.flatnonzero(cut.min(axis=0) < 150)
-    left, right = (max(0, inked[0] - margin), inked[-1] + 1 + margin) if inked.size else (0, None)
+    left, right = (
+        (max(0, inked[0] - margin), inked[-1] + 1 + _END_MARGIN) if inked.size else (0, None)
+    )
     above = max(0, height - rows) // 2
     strip = _framed(cut[:, left:right], above, max(0, height - rows - above), 0, 0)
     return strip, box.mapped(source, Box(-left, above, columns - left, above + rows))

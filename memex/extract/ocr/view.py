@@ -52,17 +52,19 @@ class View:
 
     def cut(self, box: Box, scale: float) -> Grey:
         """The picture of a box, scaled."""
-        back = np.linalg.inv(self._matrix)
-        rows, columns = self.sheet.pixels.shape
-        area = _around(_moved(_corners(box), back)).grown(2)
+        pixels, seen = self.sheet.pixels, self._matrix
+        if scale * self.sheet.shrink < 0.5:
+            pixels, seen = self.sheet.small, seen @ np.diag([self.sheet.shrink] * 2 + [1])
+        rows, columns = pixels.shape
+        area = _around(_moved(_corners(box), np.linalg.inv(seen))).grown(2)
         left, top = int(np.clip(area.left, 0, columns - 1)), int(np.clip(area.top, 0, rows - 1))
-        part = self.sheet.pixels[top : max(top, int(area.bottom)) + 1]
+        part = pixels[top : max(top, int(area.bottom)) + 1]
         part = part[:, left : max(left, int(area.right)) + 1]
         # Warping samples too few pixels to shrink well, so scale first.
-        scaled = resized(part, scale)
+        scaled = resized(part, scale * self.sheet.pixels.shape[0] / rows)
         unscale = np.diag([part.shape[1] / scaled.shape[1], part.shape[0] / scaled.shape[0], 1])
         onto = np.diag([scale, scale, 1]) @ _shift(-box.left, -box.top)
-        matrix = onto @ self._matrix @ _shift(left, top) @ unscale
+        matrix = onto @ seen @ _shift(left, top) @ unscale
         size = max(1, round(box.width * scale)), max(1, round(box.height * scale))
         straight = cv2.warpPerspective(scaled, matrix, size, flags=cv2.INTER_CUBIC, borderValue=255)
         return stretched(np.asarray(straight, np.uint8), self.sheet.ink, self.sheet.paper)
@@ -95,7 +97,7 @@ def _straightening(lines: Lines, slopes: Numbers, heights: Numbers, half_width: 
         if fits and 0.005 < abs(rate) * half_width < 0.35:
             fan, slope = rate, middle
     keystone = np.array([[1, 0, 0], [0, 1, 0], [fan, 0, 1]])
-    return keystone @ _rotation(-math.degrees(math.atan(slope)))
+    return np.asarray(keystone @ _rotation(-math.degrees(math.atan(slope))))
 
 
 def weighted_percentile(values: Numbers, weights: Numbers, percent: float) -> float:

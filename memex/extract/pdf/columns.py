@@ -84,5 +84,5 @@ def _columns(layer: PdfTextPage, boxes: list[Box], gutter: float) -> list[str] |
             return None
         if flowing < _PROSE_SHARE * len(lines):
             return None
-        columns.append(text)
+        columns += map(str.rstrip, lines)
     return columns

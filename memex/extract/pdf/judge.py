@@ -91,7 +91,7 @@ def hides_text(page: PdfPage, text: str) -> bool:
 
 
 def picture_area(picture: PdfObject) -> float:
-    """In square points. A picture is a unit square under its own matrix and those of the forms around it."""
+    """In square points: a unit square under its own matrix and those of the forms around it."""
     area, item = 1.0, picture
     while item is not None:
         matrix: PdfMatrix = item.get_matrix()
