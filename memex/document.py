@@ -21,7 +21,7 @@ Fields = dict[str, Any]
 FIXED_FIELDS = frozenset(
     {"_id", "format", "size", "added", "sources", "parents", "status", "reason", "file_name"}
     | {"year", "month", "day", "trashed", "superseded", "layers", "pieces"}
-    | {"pulled", "memex_base"}
+    | {"pulled", "memex_base", "memex_checksum"}
 )
 
 
@@ -61,6 +61,8 @@ class Source(Struct, kw_only=True, omit_defaults=True):
     tags: list[str] = []
     # Shared by all versions of one file.
     lineage: str | None = None
+    # What a kept file was called before, which links may still say.
+    former_names: list[str] = []
     # When other bytes took this place.
     replaced: str | None = None
 

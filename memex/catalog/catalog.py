@@ -1,7 +1,7 @@
 """Look documents up, and record their changes. Writers hold the archive's lock."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,13 +10,15 @@ import msgspec
 from memex.catalog.database import Database, is_damage
 from memex.catalog.follower import Change, Position
 from memex.catalog.known_files import KnownFiles
+from memex.catalog.ties import Tie, ties_of
 from memex.catalog.views import View
 from memex.catalog.work import WorkQueue
 from memex.document import Document, Status
 from memex.errors import NotFoundError, UsageError
 
 State = Literal["visible", "trashed", "superseded", "purged", "dropped"]
-Tie = Literal["path", "lineage", "parent"]
+
+_TIED = "SELECT id FROM ties WHERE kind = ? AND value = ? LIMIT ?"
 
 
 class Catalog:
@@ -87,18 +89,29 @@ class Catalog:
         return list(self._documents(f"{statuses} AND state = 'trashed' ORDER BY seq DESC"))
 
     def tied(self, kind: Tie, value: str, limit: int = -1) -> list[Document]:
-        """The documents with a source of that path, lineage or parent."""
-        ids = "SELECT id FROM ties WHERE kind = ? AND value = ? LIMIT ?"
-        return list(self._documents(f"id IN ({ids}) ORDER BY seq", kind, value, limit))
+        return list(self._documents(f"id IN ({_TIED}) ORDER BY seq", kind, value, limit))
 
     def other_versions(self, document: Document) -> list[Document]:
         lineages = {source.lineage for source in document.sources if source.lineage}
         found = {each.id: each for lineage in lineages for each in self.tied("lineage", lineage)}
         return [each for each in found.values() if each.id != document.id]
 
+    def tied_ids(self, kind: Tie, value: str, limit: int = -1) -> list[str]:
+        return [id for (id,) in self.execute(_TIED, kind, value, limit)]
+
     def children(self, id: str) -> list[str]:
-        rows = self.execute("SELECT id FROM ties WHERE kind = 'parent' AND value = ?", id)
-        return [child for (child,) in rows]
+        return self.tied_ids("parent", id)
+
+    def with_members(self, ids: Iterable[str]) -> list[str]:
+        """These documents, and all members, at any depth, that have no other source."""
+        found = dict.fromkeys(ids)
+        containers = list(found)
+        while containers:
+            for child in filter(None, map(self.get, self.children(containers.pop()))):
+                if child.id not in found and all(each.parent in found for each in child.sources):
+                    found[child.id] = None
+                    containers.append(child.id)
+        return list(found)
 
     def with_identity(self, identity: str) -> str | None:
         row = self.execute("SELECT id FROM documents WHERE identity = ?", identity).fetchone()
@@ -179,13 +192,5 @@ class Catalog:
         return (Document.parse(body) for (body,) in rows)
 
 
-def _ties(document: Document) -> set[tuple[Tie, str, str]]:
-    ties: set[tuple[Tie, str, str]] = set()
-    for source in document.sources:
-        if source.parent:
-            ties.add(("parent", source.parent, document.id))
-        elif source.via != "add" and not source.replaced:
-            ties.add(("path", source.path, document.id))
-        if source.lineage:
-            ties.add(("lineage", source.lineage, document.id))
-    return ties
+def _ties(document: Document) -> list[tuple[Tie, str, str]]:
+    return [(kind, value, document.id) for kind, value in ties_of(document)]

@@ -36,6 +36,8 @@ class Follower(ABC):
 
     name: str
     batch_size = 500
+    # Its target lies under `index/`, so another archive's is replaced rather than refused.
+    is_disposable = False
     # How often an idle daemon looks at the target.
     poll_seconds: float = 2
 

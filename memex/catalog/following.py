@@ -20,6 +20,9 @@ class Note(Struct):
     """What was last seen of a target, so that `status` need not ask it."""
 
     position: Position | None = None
+    # The furthest seq that may have reached it. A target beyond that has followed a future
+    # that this home, restored from a backup, no longer has.
+    sent: int = 0
     error: str | None = None
     refused: dict[str, str] = {}
 
@@ -98,14 +101,18 @@ class Following:
         catalog, follower = self._store.catalog, self.follower
         position = follower.position()
         end = catalog.position()
-        if position and position.archive != end.archive:
+        if position and position.archive != end.archive and not follower.is_disposable:
             raise ArchiveError(
                 f"The {follower.name} target belongs to another archive.",
                 "Point the settings at an empty one.",
             )
         note.position = position
         follower.pull()
-        if position is None or position.epoch != end.epoch or position.seq > end.seq:
+        if (
+            position is None
+            or position.epoch != end.epoch
+            or position.seq > min(end.seq, note.sent)
+        ):
             position = self._start_over(end, note)
         elif retry_refused and note.refused:
             self._apply([self._change(id) for id in note.refused], position, note)
@@ -119,7 +126,7 @@ class Following:
 
     def _start_over(self, end: Position, note: Note) -> Position:
         """Remove what the catalog does not know; the feed from its start brings all the rest."""
-        note.refused = {}
+        note.refused, note.sent = {}, 0
         unknown = [id for id in self.follower.ids() if self._store.catalog.state(id) is None]
         for batch in self._batches(unknown):
             # No epoch yet: a crash here must repeat the comparison.
@@ -138,6 +145,9 @@ class Following:
         return Change(id, catalog.get(id), catalog.state(id) == "purged")
 
     def _apply(self, changes: list[Change], position: Position, note: Note) -> None:
+        if position.seq > note.sent:
+            note.sent = position.seq
+            self._save(note)
         refused = self.follower.apply(changes, position)
         for change in changes:
             note.refused.pop(change.id, None)

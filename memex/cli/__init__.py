@@ -15,6 +15,7 @@ _COMMANDS = {
     "serve": ("serve",),
     "taking": ("watch", "add"),
     "finding": ("search", "view", "show", "open"),
+    "trails": ("related", "trail"),
     "editing": ("tag", "edit", "rm", "trash", "restore", "purge"),
     "health": ("status", "doctor", "completion"),
     "upkeep": ("verify", "reindex", "retry", "export", "sync"),

@@ -44,6 +44,11 @@ class Search(Section, frozen=True):
     engine: Literal["embedded", "meilisearch"] = "embedded"
 
 
+class Semantic(Section, frozen=True):
+    enabled: bool = False
+    model: str = "Xenova/all-MiniLM-L6-v2"
+
+
 class Tika(Section, frozen=True):
     url: str = ""
     all_files: bool = False
@@ -78,6 +83,7 @@ class Settings(Section, frozen=True):
     ocr: Ocr = Ocr()
     dates: Dates = Dates()
     search: Search = Search()
+    semantic: Semantic = Semantic()
     tika: Tika = Tika()
     couchdb: CouchDB = CouchDB()
     meilisearch: Meilisearch = Meilisearch()

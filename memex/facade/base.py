@@ -36,6 +36,7 @@ class Base:
         self.followers = Followers(self.store)
 
     def close(self) -> None:
+        self.followers.close()
         self.store.close()
 
     def __enter__(self) -> Self:

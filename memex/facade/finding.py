@@ -3,18 +3,23 @@
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import msgspec
 
 from memex.catalog.following import Following
 from memex.catalog.views import Row, ViewQuery
 from memex.document import Fields
-from memex.errors import ArchiveError, NotFoundError, UnavailableError, UsageError
+from memex.errors import ArchiveError, MemexError, NotFoundError, UnavailableError, UsageError
 from memex.facade.base import Base, entry
-from memex.search.model import DamagedIndexError, Engine, Request, Results, Sort
+from memex.search.model import DamagedIndexError, Hit, Request, Results, Sort
+
+if TYPE_CHECKING:
+    from memex.search.embedded import EmbeddedSearch
 
 log = logging.getLogger(__name__)
+
+_FEW_TO_EMBED = 50
 
 T = TypeVar("T")
 EngineName = Literal["embedded", "meilisearch"]
@@ -34,18 +39,10 @@ class Finding(Base):
         engine: EngineName | None = None,
     ) -> Results:
         """One hit for each matching document. `exact` turns typos, stems and prefixes off."""
-        request, notice = Request(query, limit, offset, sort, facets, exact), None
-        if (engine or self.home.settings.search.engine) == "meilisearch":
-            if not (following := self.followers.meilisearch):
-                raise UsageError(
-                    "Meilisearch is not set up.", "Set meilisearch.url, or run `memex stack up`."
-                )
-            try:
-                return self._search_meilisearch(following, request)
-            except UnavailableError as error:
-                notice = f"The embedded index answered instead. {error.cause}"
-        results = self._ask_embedded(lambda engine: engine.search(request))
-        return msgspec.structs.replace(results, notice=notice) if notice else results
+        request = Request(query, limit, offset, sort, facets, exact)
+        if following := self.followers.semantic:
+            return self._search_by_meaning_too(following, request, engine)
+        return self._search_by_words(request, engine)
 
     @entry
     def view(self, /, name: str, **options: Any) -> list[Row]:
@@ -66,7 +63,7 @@ class Finding(Base):
             if not self.followers.has_daemon and not (is_declared and following.lag()):
                 following.catch_up(wait=False)
                 self.followers.settle([self.followers.embedded])
-            if not is_declared or not following.lag():
+            if not is_declared or not (following.lag() or following.note().refused):
                 return CouchViews(self.store).query(name, query)
         except (UnavailableError, NotFoundError, ArchiveError) as error:
             if not is_declared:
@@ -115,6 +112,55 @@ class Finding(Base):
         others = self.store.catalog.other_versions(document)
         return [each.fields() for each in sorted(others, key=lambda d: d.added, reverse=True)]
 
+    def _search_by_words(self, request: Request, engine: EngineName | None) -> Results:
+        notice = None
+        if (engine or self.home.settings.search.engine) == "meilisearch":
+            if not (following := self.followers.meilisearch):
+                raise UsageError(
+                    "Meilisearch is not set up.", "Set meilisearch.url, or run `memex stack up`."
+                )
+            try:
+                return self._search_meilisearch(following, request)
+            except UnavailableError as error:
+                notice = f"The embedded index answered instead. {error.cause}"
+        results = self._ask_embedded(lambda engine: engine.search(request))
+        return msgspec.structs.replace(results, notice=notice) if notice else results
+
+    def _search_by_meaning_too(
+        self, following: Following, request: Request, engine: EngineName | None
+    ) -> Results:
+        from memex.search import snippets
+        from memex.search.entry import Entry, text_or_nothing
+        from memex.search.semantic import blend
+
+        if not (meaning := blend.meaning_of(request)):
+            return self._search_by_words(request, engine)
+        words, filters = meaning
+        results = self._search_by_words(blend.widened(request), engine)
+        try:
+            if 0 < following.lag() <= _FEW_TO_EMBED and not self.followers.has_daemon:
+                following.catch_up(wait=False)
+            cosines = self.followers.semantic_index.nearest(words, 1000 if filters else 50)
+            if lag := following.lag():
+                results.notice = f"Search by meaning is {lag} behind; `memex sync` catches up."
+        except MemexError as error:
+            cosines, results.notice = {}, f"Only words were searched. {error}"
+        near = [id for id, cosine in cosines.items() if cosine >= blend.LEAST_COSINE]
+        if filters:
+            passing = set(self._ask_embedded(lambda e: e.read(lambda now: now.ids(filters))))
+            near = [id for id in near if id in passing]
+        has_more = results.total > blend.RERANKED
+
+        def hit_for(id: str) -> Hit | None:
+            # Among many hits by words, it may be one of the later ones.
+            if has_more or not (document := self.store.catalog.get(id)) or not document.visible:
+                return None
+            return snippets.hit(
+                Entry.of(document), 0, text_or_nothing(self.store.archive.text, id), []
+            )
+
+        return blend.blend(request, results, near[: blend.MOST_BY_MEANING], hit_for)
+
     def _search_meilisearch(self, following: Following, request: Request) -> Results:
         if following.lag() and not self.followers.has_daemon:
             following.catch_up(wait=False)
@@ -123,7 +169,7 @@ class Finding(Base):
             results = msgspec.structs.replace(results, notice=f"Meilisearch is {lag} behind.")
         return results
 
-    def _ask_embedded(self, ask: Callable[[Engine], T]) -> T:
+    def _ask_embedded(self, ask: Callable[["EmbeddedSearch"], T]) -> T:
         following, engine = self.followers.embedded, self.followers.embedded_search
         seen, end = following.note().position, self.store.catalog.position()
         if seen is None or seen.epoch != end.epoch:

@@ -17,6 +17,7 @@ from memex.errors import MemexError, describe
 if TYPE_CHECKING:
     from memex.search.embedded import EmbeddedSearch
     from memex.search.meilisearch import MeilisearchSearch
+    from memex.search.semantic.index import SemanticIndex
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +42,17 @@ class Followers:
         from memex.search.meilisearch import MeilisearchSearch
 
         return MeilisearchSearch(self._settings.meilisearch, self._store.archive.text)
+
+    @cached_property
+    def semantic_index(self) -> "SemanticIndex":
+        from memex.search.semantic.index import SemanticIndex
+
+        return SemanticIndex(self._store.home, self._store.archive.text)
+
+    @cached_property
+    def semantic(self) -> Following | None:
+        is_on = self._settings.semantic.enabled
+        return Following(self._store, self.semantic_index) if is_on else None
 
     @cached_property
     def embedded(self) -> Following:
@@ -75,7 +87,7 @@ class Followers:
 
     @property
     def all(self) -> list[Following]:
-        return [*self.outside, self.embedded]
+        return [*self.outside, self.embedded, *filter(None, [self.semantic])]
 
     @property
     def has_daemon(self) -> bool:
@@ -83,8 +95,12 @@ class Followers:
 
     @property
     def ours(self) -> list[Following]:
-        """Those that a command has to bring up to date itself."""
-        return [self.embedded] if self.has_daemon else self.all
+        """Those that a command has to bring up to date itself. None waits for the vectors."""
+        return [self.embedded] if self.has_daemon else [*self.outside, self.embedded]
+
+    def close(self) -> None:
+        if self.semantic:
+            self.semantic_index.close()
 
     def catch_up(self, followings: list[Following], *, retry_refused: bool = False) -> list[str]:
         """Bring each up to date, and say which could not be. A change is safe without them."""

@@ -8,7 +8,7 @@ from memex.facade.base import entry
 from memex.facade.editing import Editing
 from memex.facade.saved_searches import SavedSearches
 from memex.facade.status import Status, status_of
-from memex.facade.taking import Taking
+from memex.facade.trailing import Trailing
 from memex.facade.viewing import Viewing
 from memex.ingest.report import Report
 from memex.upkeep import settings_copy
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from memex.upkeep.verify import Verification
 
 
-class Memex(Taking, Editing, Viewing, SavedSearches):
+class Memex(Trailing, Editing, Viewing, SavedSearches):
     """A memex in a home folder. Any number of threads and processes may use one at once."""
 
     @entry

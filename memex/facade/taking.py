@@ -79,7 +79,10 @@ class Taking(Base):
 
         with (
             service.sole_watcher(self.store),
-            self._machinery(self.followers.all) as (pipeline, backlog),
+            self._machinery([*self.followers.outside, self.followers.embedded]) as (
+                pipeline,
+                backlog,
+            ),
         ):
             report = service.watch_once(self.store, pipeline, progress)
             backlog.drain(self.store.catalog.work.ids(), progress)

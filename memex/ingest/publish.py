@@ -4,10 +4,12 @@ import msgspec
 
 from memex.archive.layout import METADATA, TEXT, WORDS
 from memex.catalog.store import Transaction
+from memex.catalog.ties import is_trail
 from memex.document import PAGE_BREAK, Document, Source, timestamp
 from memex.extract.model import Extraction
 from memex.ingest import versions
 from memex.ingest.arrival import Changed, Item, Outcome
+from memex.trails import stored
 
 # A short new scan is read before any backlog.
 _URGENT_PAGES = 10
@@ -19,7 +21,9 @@ def publish(transaction: Transaction, item: Item) -> Outcome:
     twin = arrival.identity and catalog.with_identity(arrival.identity)
     id = twin or item.id
     document = transaction.get(id)
-    if document is None and catalog.state(id) == "purged" and not arrival.deliberate:
+    parent = arrival.source and arrival.source.parent
+    is_unwanted = document is None and catalog.state(id) == "purged" and not arrival.deliberate
+    if is_unwanted or (parent and catalog.state(parent) == "purged"):
         outcome = Outcome(id, "purged")
     elif document is None and not (item.staged and item.extraction):
         raise Changed("Its archived copy has just been removed.")
@@ -39,6 +43,8 @@ def record_reading(document: Document, extraction: Extraction) -> dict[str, byte
     """Replace the extracted layer, and return the derived pieces that go with it."""
     document.layers.extracted = extraction.fields
     document.status, document.reason = extraction.status, extraction.reason
+    if is_trail(document):
+        return stored.pieces_of(document)
     pieces = {
         TEXT: PAGE_BREAK.join(extraction.pages).encode(),
         METADATA: msgspec.json.encode(extraction.metadata),
@@ -81,8 +87,12 @@ def _store(transaction: Transaction, item: Item, source: Source, known: Document
         versions.attach_continuation(transaction, document, source, item.continues)
     else:
         versions.attach(document, source)
-    if arrival.deliberate:
+    if arrival.deliberate and document.trashed:
         document.trashed = False
+        members = transaction.catalog.with_members([document.id])[1:]
+        for member in filter(None, map(transaction.get, members)):
+            member.trashed = False
+            transaction.put(member)
     document.retag(arrival.tags, [])
 
     if known is None:

@@ -14,6 +14,7 @@ from memex.ingest.arrival import Changed
 from memex.ingest.pipeline import Pipeline
 from memex.ingest.publish import replace_reading
 from memex.ingest.quick_read import job_for
+from memex.ingest.stage import require_intact
 from memex.ingest.unpack import Unpacker
 from memex.workers.pool import Pool
 
@@ -67,6 +68,7 @@ class SlowReader:
         job, languages = job_for(self._store, document, password), self.languages()
         extraction = None
         try:
+            require_intact(self._store, document.id)
             extraction = read.read_fully(job, pool)
             if extraction.has_members and extraction.status in ("ok", "pending"):
                 self._unpacker.unpack(document, job, work, pool)

@@ -9,7 +9,7 @@ from pathlib import Path
 from stat import S_ISREG
 
 from memex.catalog.store import Store
-from memex.errors import MemexError
+from memex.errors import ArchiveError, MemexError
 from memex.ingest.arrival import Arrival, Changed, Item, signature
 from memex.ingest.walk import NOT_REGULAR
 
@@ -25,7 +25,8 @@ class Stager:
 
     def stage(self, arrival: Arrival) -> Item:
         if arrival.source is None:
-            return Item(arrival=arrival, id=os.path.basename(arrival.path), size=arrival.size)
+            require_intact(self._store, id := os.path.basename(arrival.path))
+            return Item(arrival=arrival, id=id, size=arrival.size)
         if arrival.identity and (twin := self._store.catalog.with_identity(arrival.identity)):
             return Item(arrival=arrival, id=twin, size=arrival.size)
         # What was a file a moment ago may be a link or a pipe now.
@@ -75,6 +76,12 @@ class Stager:
 
     def _is_archived(self, id: str) -> bool:
         return self._store.catalog.state(id) is not None and self._store.archive.is_intact(id)
+
+
+def require_intact(store: Store, id: str) -> None:
+    """A reading of damaged bytes must not replace that of the sound ones."""
+    if not store.archive.is_intact(id):
+        raise ArchiveError("Its archived original is damaged.", "Run `memex verify --repair`.")
 
 
 def discard(item: Item) -> None:

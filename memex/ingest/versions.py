@@ -10,6 +10,8 @@ from memex.ingest.arrival import disk_path
 
 # An editor saves every few seconds; such versions of a kept file are not retained.
 FLEETING_SECONDS = 600
+# One logo may be attached to every mail; the containers themselves record that well enough.
+_MOST_SOURCES = 1000
 
 
 def holder_of(catalog: Catalog, place: Source) -> tuple[Document, Source] | None:
@@ -34,7 +36,7 @@ def attach(document: Document, source: Source) -> None:
         known.tags = sorted({*known.tags, *source.tags})
         if source.via == "inbox":
             known.seen = source.seen
-    else:
+    elif not source.parent or len(document.sources) < _MOST_SOURCES:
         document.sources.append(source)
 
 
@@ -58,6 +60,7 @@ def attach_kept(transaction: Transaction, document: Document, source: Source) ->
     if not source_at(document, source) and (moved := _vanished(document)):
         transaction.catalog.files.forget("kept", disk_path(moved))
         source.lineage, source.seen = moved.lineage, moved.seen
+        source.former_names = sorted({*moved.former_names, moved.name} - {source.name})
         document.sources.remove(moved)
     if held and (earlier := transaction.get(held[0].id)):
         its_source = source_at(earlier, source) or held[1]
@@ -81,6 +84,7 @@ def _vanished(document: Document) -> Source | None:
 def _succeed(document: Document, source: Source, earlier: Document, its_source: Source) -> None:
     """Hand the lineage and the user's edits on to the next version."""
     source.lineage = its_source.lineage = its_source.lineage or _new_lineage(earlier, its_source)
+    source.former_names = source.former_names or its_source.former_names
     its_source.replaced = source.seen
     is_undo = document.superseded and any(s.lineage == source.lineage for s in document.sources)
     if is_undo:

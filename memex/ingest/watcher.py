@@ -238,7 +238,7 @@ class Watcher:
         return self._plan(path, min(0.1 * 2 ** min(file.failures, 10), _LONGEST_RETRY))
 
     def _remove(self, inbox: Inbox, paths: list[str]) -> None:
-        batch, gone = inbox.new_batch(), list(paths)
+        batch = inbox.new_batch()
         for path in paths:
             file = self._files[path]
             assert file.id
@@ -264,10 +264,15 @@ class Watcher:
                 del self._files[path]
         inbox.tidy()
         # Only housekeeping, which a full disk must not turn into a failure.
-        with suppress(OSError), self._store.change() as transaction:
-            for path in gone:
-                if path not in self._files:
-                    transaction.catalog.files.forget("inbox", path)
+        with suppress(OSError):
+            # First, or after a power cut the file would be back and count as a new drop.
+            self._store.archive.disk.sync(
+                {os.path.dirname(p) for p in paths if not inbox.is_aside(p)}
+            )
+            with self._store.change() as transaction:
+                for path in paths:
+                    if path not in self._files:
+                        transaction.catalog.files.forget("inbox", path)
 
     def _give_up(self, path: str, reason: str, *, failed: bool = True) -> None:
         """Leave it for the next run. It stays on record, so this run's scans pass it over."""

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from memex.errors import UsageError
 from memex.search.model import Sort
 from memex.search.periods import period
-from memex.search.values import VALUE_KEYS
+from memex.search.values import QUOTES, VALUE_KEYS
 from memex.text.normalise import fold, is_unspaced, words
 from memex.text.spelling import is_identifier
 
@@ -61,10 +61,9 @@ Node = Term | Value | Between | Not | AllOf | AnyOf
 EVERYTHING = AllOf(())
 NOTHING = AnyOf(())
 
-_QUOTES = '"“”„«»「」＂'
 _TOKEN = re.compile(
-    rf"(?P<minus>-(?=[\w{_QUOTES}]))?(?:(?P<field>[A-Za-z]+):(?=\S))?"
-    rf"(?:[{_QUOTES}](?P<quoted>[^{_QUOTES}]*)[{_QUOTES}]|(?P<bare>\S+))"
+    rf"(?P<minus>-(?=[\w{QUOTES}]))?(?:(?P<field>[A-Za-z]+):(?=\S))?"
+    rf"(?:[{QUOTES}](?P<quoted>[^{QUOTES}]*)[{QUOTES}]|(?P<bare>\S+))"
 )
 # These hold a compound, an address or a number together; other punctuation separates.
 _SEPARATOR = re.compile(r"[;!?()\[\]{}<>|*=~^\"]|(?<!\d)[,:]|[,:](?!\d)")

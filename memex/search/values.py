@@ -7,6 +7,8 @@ from functools import lru_cache
 
 from memex.text.spelling import STEMMED
 
+QUOTES = '"“”„«»「」＂'
+
 # A pattern of media types, and what people call them. The first name found labels the facet.
 _TYPE_NAMES = {
     r"application/pdf": "pdf",
@@ -19,11 +21,11 @@ _TYPE_NAMES = {
     r".*(ms-powerpoint|presentation).*": "slides presentation powerpoint office",
     r"text/html|application/xhtml\+xml": "html htm web",
     r"text/(x-)?(web-)?markdown": "markdown md",
-    r"text/csv": "csv spreadsheet",
+    r"text/csv": "spreadsheet csv",
+    r"text/plain": "txt",
     r"text/.*": "text",
     r"application/epub\+zip": "ebook epub",
     r"application/(x-)?(zip|tar|gzip|bzip2|xz|7z-compressed|rar|rar-compressed)": "archive",
-    r"text/plain": "txt",
     r"image/jpeg": "jpg jpeg",
     r"image/png": "png",
     r"image/gif": "gif",
@@ -56,7 +58,8 @@ def _key(text: str) -> str:
 
 
 def tag_key(tag: str) -> str:
-    return _key(tag).removeprefix("#")
+    # A query cannot spell a quotation mark inside a quoted tag.
+    return re.sub(f"[{QUOTES}]", "", _key(tag)).removeprefix("#")
 
 
 def type_key(name: str) -> str:

@@ -60,7 +60,11 @@ class Documents:
             return {}
         # What a corrupting server has done to an edit must not reach the archive.
         self._check()
-        return {document.id: document for document in self._store.edit(edited, merge)}
+        merged = {document.id: document for document in self._store.edit(edited, merge)}
+        deleted = [id for id, d in merged.items() if d.trashed and not (documents[id] or d).trashed]
+        if members := self._store.catalog.with_members(deleted)[len(deleted) :]:
+            self._store.edit(members, lambda member: setattr(member, "trashed", True))
+        return merged
 
 
 def _writes(id: str, document: Document | None, leaves: list[Fields]) -> list[Fields]:

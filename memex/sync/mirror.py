@@ -3,7 +3,6 @@
 import hashlib
 import itertools
 import os
-import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -23,6 +22,7 @@ from memex.sync.mirror_parcel import Parcel, is_sound
 from memex.sync.mirror_places import place_of
 
 PROGRESS = "mirror.json"
+_LOOSE_FILES = (layout.SETTINGS, layout.SEARCHES)
 
 _T = TypeVar("_T")
 
@@ -73,18 +73,10 @@ class Mirror(Follower):
             return set()
         return wanted & {name[:64] for name in self._place.names({id[:2] for id in wanted})}
 
-    def fetch(self, id: str, suffix: str, into: Path) -> bool:
-        """Copy one piece to the file `into`. False if it is not there, or is a damaged original."""
-        if self._open() is None:
-            return False
-        name = layout.piece(id, suffix)
-        with tempfile.TemporaryDirectory(dir=into.absolute().parent) as folder:
-            rsync.copy(self._place.location, folder, [name], "--ignore-missing-args")
-            digest = layout.digest(f"{folder}/{name}")
-            if digest is None or (not suffix and digest != id):
-                return False
-            os.replace(f"{folder}/{name}", into)
-        return True
+    def fetch(self, names: Iterable[str], folder: Path) -> None:
+        """Copy those of the archive's files that the mirror has into a folder, unchecked."""
+        if self._open():
+            rsync.copy(self._place.location, str(folder), names, "--ignore-missing-args")
 
     def audit(self, visible: set[str]) -> set[str]:
         """The documents that are sound here, but missing there or different by checksum."""
@@ -157,7 +149,11 @@ class Mirror(Follower):
                 for document in filter(None, (change.document for change in changes)):
                     parcel.add_document(document)
                 for id, purged in removed.items():
-                    parcel.add_file(layout.tombstone(id), layout.tombstone_content(purged=purged))
+                    stone = self._store.archive.tombstone(id)
+                    content = layout.tombstone_content(
+                        purged=purged, identity=stone.identity if stone else None
+                    )
+                    parcel.add_file(layout.tombstone(id), content)
                 extras = self._extras_state()
                 if extras != progress.extras:
                     self._add_extras(parcel)
@@ -191,13 +187,13 @@ class Mirror(Follower):
 
     def _extras_state(self) -> list[int]:
         # Files there are replaced by renames, which change their folder's time.
-        paths = (self._store.archive.root / name for name in (layout.SETTINGS, COUCHDB_FOLDER))
+        paths = (self._store.archive.root / name for name in (*_LOOSE_FILES, COUCHDB_FOLDER))
         return [path.stat().st_mtime_ns if path.exists() else 0 for path in paths]
 
     def _add_extras(self, parcel: Parcel) -> None:
         archive = self._store.archive
         own = (f"{COUCHDB_FOLDER}/{n}" for n in archive.names(COUCHDB_FOLDER) if n[0] != ".")
-        for name in itertools.chain((layout.IDENTITY, layout.SETTINGS), own):
+        for name in itertools.chain([layout.IDENTITY], _LOOSE_FILES, own):
             with suppress(FileNotFoundError):
                 parcel.add_file(name, (archive.root / name).read_bytes())
 

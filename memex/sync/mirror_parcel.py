@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from posixpath import dirname
 
-import msgspec
-
-from memex.archive import layout, rsync
+from memex.archive import layout, marks, rsync
 from memex.archive.reader import ArchiveReader
 from memex.catalog.store import Store
 from memex.document import Document
@@ -112,15 +110,8 @@ def _checked_files(archive: ArchiveReader, document: Document) -> dict[str, byte
             raise _Damage(f"{name} is damaged.")
     name = layout.piece(document.id, layout.MARK)
     files[name] = read(name)
-    if _parsed(files[name]) != document:
+    if marks.parse(files[name]) != document:
         raise _Damage(f"{name} is damaged.")
     if not archive.is_intact(document.id):
         raise _Damage(f"The original {layout.piece(document.id)} is damaged or missing.")
     return files
-
-
-def _parsed(mark: bytes) -> Document | None:
-    try:
-        return Document.parse(mark)
-    except (msgspec.MsgspecError, UnicodeError):
-        return None

@@ -197,11 +197,9 @@ def test_damage_there_is_found_by_checksum_and_mended(each, tmp_path):
     overwrite(each.root / layout.piece(rotten), b"0ne")
     (each.root / layout.piece(lost, layout.TEXT)).unlink()
     overwrite(each.root / layout.IDENTITY, bytes(9))
-    assert not each.mirror.fetch(rotten, "", tmp_path / "copy")
-    assert not each.mirror.fetch(lost, layout.TEXT, tmp_path / "copy")
-    assert not each.mirror.fetch("0" * 64, "", tmp_path / "copy")
-    assert each.mirror.fetch(sound, "", tmp_path / "copy")
-    assert (tmp_path / "copy").read_bytes() == b"three"
+    asked = [layout.piece(lost, layout.TEXT), layout.piece("0" * 64), layout.piece(sound)]
+    each.mirror.fetch(asked, tmp_path / "copy")
+    assert [path.read_bytes() for path in (tmp_path / "copy").glob("*/*")] == [b"three"]
 
     assert each.mirror.audit(set()) == {rotten, lost}
     each.following.resend([rotten, lost])

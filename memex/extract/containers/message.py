@@ -14,7 +14,7 @@ _SHOWN_HEADERS = ("From", "To", "Cc", "Bcc", "Subject")
 
 
 def read(job: Job) -> Extraction:
-    message = _open(job)
+    message = open_message(job)
     content = parts.split(message)
     shown = {name: value for name in _SHOWN_HEADERS if (value := headers.value(message, name))}
     heading = "\n".join(f"{name}: {value}".replace(" <>", "") for name, value in shown.items())
@@ -29,12 +29,12 @@ def read(job: Job) -> Extraction:
 
 @contextmanager
 def entries(job: Job) -> Iterator[list[Entry]]:
-    message = _open(job)
+    message = open_message(job)
     sent = headers.sent_time(message)
     yield [Entry.of(name, data, sent) for name, data in parts.split(message).attachments]
 
 
-def _open(job: Job) -> Message:
+def open_message(job: Job) -> Message:
     data = Path(job.path).read_bytes()
     if data.startswith(OLE_SIGNATURE):
         from memex.extract.mail.outlook import to_mime

@@ -37,18 +37,18 @@ def parse(data: bytes) -> Message:
 
 def split(message: Message) -> Content:
     attachments: list[tuple[str, bytes]] = []
-    shown = b"".join(_bytes(p) for p in _leaves(message) if p.get_content_type() == "text/html")
+    shown = b"".join(payload(p) for p in _leaves(message) if p.get_content_type() == "text/html")
     shown_ids = {cid.decode("latin-1") for cid in re.findall(rb"cid:([^\s\"'<>)]+)", shown)}
 
     def texts(part: Message) -> list[str]:
-        if children := _children(part):
+        if children := children_of(part):
             found = [texts(child) for child in children]
             if part.get_content_subtype() == "alternative":
                 return _merged(["\n\n".join(option) for option in found])
             return [text for child in found for text in child]
-        if _is_body(part):
+        if is_body(part):
             return [_text(part)]
-        data = _bytes(part)
+        data = payload(part)
         if data and not _is_decoration(part, data, shown_ids):
             attachments.append((_name(part) or _made_up_name(part), data))
         return []
@@ -66,7 +66,7 @@ def identity(message: Message) -> str:
     digest = hashlib.sha256(ascii([stated, addresses, headers.sent_time(message)]).encode())
     for part in message.walk():
         if not part.is_multipart():
-            data = _bytes(part)
+            data = payload(part)
             if part.get_content_maintype() in ("text", "multipart"):
                 # Mailboxes differ in their line ends, and in escaping "From " with ">".
                 data = data.translate(None, b" \t\r\n>")
@@ -85,7 +85,7 @@ def _merged(alternatives: list[str]) -> list[str]:
     return [longest, "\n".join(line for line in lines if not known.issuperset(_WORD.findall(line)))]
 
 
-def _children(part: Message) -> list[Message]:
+def children_of(part: Message) -> list[Message]:
     payload = part.get_payload() if part.is_multipart() else None
     if part.get_content_maintype() == "multipart" and isinstance(payload, list):
         return [child for child in payload if isinstance(child, Message)]
@@ -93,11 +93,11 @@ def _children(part: Message) -> list[Message]:
 
 
 def _leaves(part: Message) -> Iterator[Message]:
-    children = _children(part)
+    children = children_of(part)
     yield from (leaf for child in children for leaf in _leaves(child)) if children else [part]
 
 
-def _is_body(part: Message) -> bool:
+def is_body(part: Message) -> bool:
     # A multipart here has lost its boundaries.
     if part.get_content_maintype() == "multipart":
         return True
@@ -106,7 +106,7 @@ def _is_body(part: Message) -> bool:
 
 
 def _text(part: Message) -> str:
-    text = headers.decode_as(_bytes(part), part.get_content_charset())
+    text = headers.decode_as(payload(part), part.get_content_charset())
     if part.get_content_subtype() == "html":
         return html_text(text)
     if str(part.get_param("delsp")).lower() == "yes":
@@ -115,7 +115,7 @@ def _text(part: Message) -> str:
     return text.strip()
 
 
-def _bytes(part: Message) -> bytes:
+def payload(part: Message) -> bytes:
     payload = part.get_payload(decode=not part.is_multipart())  # type: ignore[call-overload]
     if not isinstance(payload, list):
         return payload or b""

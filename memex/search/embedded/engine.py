@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 class EmbeddedSearch(Follower):
     name = "embedded"
+    is_disposable = True
     # Each batch is a segment, and the fewer there are, the less is merged.
     batch_size = 2000
 
@@ -34,15 +35,15 @@ class EmbeddedSearch(Follower):
 
     def search(self, request: Request) -> Results:
         tree = parse(request.query, exact=request.exact)
-        total, hits, facets = self._read(lambda now: now.search(tree, request, self._text))
+        total, hits, facets = self.read(lambda now: now.search(tree, request, self._text))
         return Results(total, hits, facets, self.name)
 
     def matching(self, query: str) -> list[str]:
         tree = parse(query, exact=True)
-        return self._read(lambda now: now.ids(tree))
+        return self.read(lambda now: now.ids(tree))
 
     def ids(self) -> list[str]:
-        return self._read(lambda now: now.ids(EVERYTHING))
+        return self.read(lambda now: now.ids(EVERYTHING))
 
     def position(self) -> Position | None:
         try:
@@ -94,7 +95,8 @@ class EmbeddedSearch(Follower):
         self._latest = None
         self._folder.start_afresh()
 
-    def _read(self, question: Callable[[Snapshot], T]) -> T:
+    def read(self, question: Callable[[Snapshot], T]) -> T:
+        """Put a question to the latest committed state."""
         with _as_damage():
             with self._opening:
                 stamp = self._folder.stamp()

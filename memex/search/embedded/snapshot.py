@@ -25,16 +25,16 @@ _ORDERS: dict[str, dict[str, Any]] = {
 
 class Snapshot:
     def __init__(self, searcher: Searcher) -> None:
-        self._searcher = searcher
+        self.searcher = searcher
 
     def ids(self, tree: Node) -> list[str]:
-        query = _Lookup(self._searcher, self._languages).translator.matching(tree)
+        query = _Lookup(self.searcher, self._languages).translator.matching(tree)
         return sorted(self._live_terms("id", query))
 
     def search(
         self, tree: Node, request: Request, text: Callable[[str], str]
     ) -> tuple[int, list[Hit], Facets]:
-        lookup = _Lookup(self._searcher, self._languages)
+        lookup = _Lookup(self.searcher, self._languages)
         translator = lookup.translator
         terms = [lookup.variants(term) for term in dict.fromkeys(wanted(tree))]
         sort = effective_sort(tree, request.sort)
@@ -43,12 +43,12 @@ class Snapshot:
         total, top = self._top(query, request.offset + request.limit, _ORDERS[sort])
         hits = []
         for key, address in top[request.offset :]:
-            entry = stored_entry(self._searcher.doc(address))
+            entry = stored_entry(self.searcher.doc(address))
             score = key if sort == "relevance" else 0.0
-            if (self._searcher.fast_field_values("length", [address])[0] or 0) <= LONG_TEXT:
+            if (self.searcher.fast_field_values("length", [address])[0] or 0) <= LONG_TEXT:
                 hits.append(snippets.hit(entry, score, text_or_nothing(text, entry.id), terms))
             elif best := self._top(translator.passages(entry.id, tree), 1, {})[1]:
-                passage = stored_passage(self._searcher.doc(best[0][1]))
+                passage = stored_passage(self.searcher.doc(best[0][1]))
                 hits.append(snippets.hit(entry, score, passage.text, terms, passage.first_page))
             else:
                 hits.append(snippets.hit(entry, score, "", terms))
@@ -58,7 +58,7 @@ class Snapshot:
         self, query: Query, count: int, order: dict[str, Any]
     ) -> tuple[int, list[tuple[Any, DocAddress]]]:
         """The number of matches and the first few, with ties in an order that never changes."""
-        searcher = self._searcher
+        searcher = self.searcher
         count = min(count, searcher.num_docs)
         fetch = count + 100
         while True:
@@ -76,18 +76,18 @@ class Snapshot:
         # Counts are exact only if no segment cuts its list short.
         sizes = {"size": 5 * FACET_VALUES, "segment_size": 1_000_000}
         asked = {name: {"terms": {"field": f"facet_{name}", **sizes}} for name in FACETS}
-        answer = self._searcher.aggregate(query, asked)
+        answer = self.searcher.aggregate(query, asked)
         return {
             name: top_values({b["key"]: b["doc_count"] for b in answer[name]["buckets"]})
             for name in FACETS
         }
 
     def _live_terms(self, field: str, query: Query = DOCUMENTS) -> list[str]:
-        return [term for term, count in self._searcher.terms_with_prefix(field, "", query) if count]
+        return [term for term, count in self.searcher.terms_with_prefix(field, "", query) if count]
 
     @cached_property
     def _languages(self) -> list[str]:
-        return [term for term, _ in self._searcher.terms_with_prefix("facet_language", "")]
+        return [term for term, _ in self.searcher.terms_with_prefix("facet_language", "")]
 
 
 class _Lookup:

@@ -1,0 +1,1 @@
+"""Associations between documents, and the trails that people make through them."""

@@ -1,0 +1,81 @@
+"""Associations through content: shared words, a named subject, or nearly the same text."""
+
+from collections.abc import Iterator
+from itertools import islice, pairwise
+from typing import TypeVar
+
+from memex.catalog.store import Store
+from memex.document import Document
+from memex.search.embedded.likeness import Likeness, Profile, sample
+from memex.search.entry import text_or_nothing
+from memex.text.normalise import fold, words
+from memex.trails.evidence import Evidence
+
+T = TypeVar("T")
+
+_TEXT_WORDS, _HEADING_WORDS = 50, 200
+_CANDIDATES = 40
+# A score under this share of the document's own is chance.
+_LEAST_LIKENESS = 0.08
+_WORDS_SHOWN, _FEWEST_WORDS = 5, 2
+_TWINS_TRIED, _TWIN_LIKENESS = 3, 0.6
+
+
+def by_content(
+    store: Store, likeness: Likeness, document: Document, text: str, limit: int
+) -> Iterator[Evidence]:
+    profile = likeness.profile(text, document.layers.extracted.get("language"))
+    scores = likeness.holding(_first(profile, _TEXT_WORDS), "text", max(limit + 1, _CANDIDATES))
+    best = max(scores.values(), default=1)
+    scores.pop(document.id, None)
+    alike = {id: score / best for id, score in scores.items() if score / best >= _LEAST_LIKENESS}
+    named = _named(store, likeness, document, text, profile)
+    twins = (id for id in islice(alike, _TWINS_TRIED) if alike[id] >= _TWIN_LIKENESS)
+    for id in twins:
+        if share := _sameness(text, text_or_nothing(store.archive.text, id)):
+            yield Evidence(id, 0.98, f"Both have nearly the same text ({share:.0%})")
+            del alike[id]
+            break
+    shared = likeness.shared(islice(profile, _TEXT_WORDS), list(alike), _WORDS_SHOWN)
+    for id, common in shared.items():
+        if len(common) >= _FEWEST_WORDS:
+            yield Evidence(id, 0.7 * alike[id], f"Both speak of {', '.join(common)}")
+    yield from named
+
+
+def _named(
+    store: Store, likeness: Likeness, document: Document, text: str, profile: Profile
+) -> Iterator[Evidence]:
+    """Documents whose name or title this one dwells on, as a page does on those it cites."""
+    telling = _first(profile, _HEADING_WORDS)
+    folded = b" %s " % b" ".join(fold(sample(text)).split())
+    top = max(telling.values(), default=1)
+    for other in filter(None, map(store.catalog.get, likeness.holding(telling, "heading", 25))):
+        fields = other.fields()
+        stem = fields["file_name"].rpartition(".")[0] or fields["file_name"]
+        options = []
+        for heading in (stem, str(fields["title"])):
+            parts = [word for word in words(heading) if len(word) > 2]
+            if parts and b" %s " % " ".join(words(heading)).encode() in folded:
+                options.append((max(profile.get(word, 0) for word in parts) / top, heading))
+        weight, heading = max(options, default=(0, ""))
+        if weight:
+            yield Evidence(
+                other.id, 0.6 * weight**0.5, f"{document.file_name} mentions “{heading}”"
+            )
+
+
+def _first(profile: Profile, count: int) -> Profile:
+    return dict(islice(profile.items(), count))
+
+
+def _sameness(text: str, other: str) -> float:
+    """How alike a scan and its original are, or 0. Two bills of one form differ in numbers."""
+    ours, theirs = words(sample(text)), words(sample(other))
+    share = _overlap(set(pairwise(ours)), set(pairwise(theirs)))
+    numbers = [{word for word in each if any(map(str.isdigit, word))} for each in (ours, theirs)]
+    return share if share >= 0.7 and _overlap(*numbers) >= 0.75 else 0
+
+
+def _overlap(ours: set[T], theirs: set[T]) -> float:
+    return len(ours & theirs) / len(ours | theirs) if ours or theirs else 1
