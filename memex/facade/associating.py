@@ -40,7 +40,7 @@ class Associating(Finding):
                 document = catalog.get(id)
                 return associations.of(document, _NEIGHBOURS) if document else []
 
-            return strongest_chain(first, last, neighbours)
+            return strongest_chain(first, last, neighbours, associations.resemblance)
 
         if not (chain := self._associate(search)):
             raise NotFoundError(

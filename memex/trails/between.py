@@ -1,7 +1,8 @@
 """Find the strongest chain of associations from one document to another."""
 
-import heapq
+import itertools
 import math
+import time
 from collections.abc import Callable
 
 from msgspec import Struct
@@ -9,12 +10,15 @@ from msgspec import Struct
 from memex.document import Document
 from memex.trails.related import Association
 
-# Each look at a document's associations takes some milliseconds, and a person is waiting.
-_LOOKS = 40
+# The first looks go by strength alone, so a short chain is the strongest there is. After them
+# any chain will do, and the search heads for the other end while a person will still wait.
+_SURE_LOOKS, _SECONDS = 20, 0.6
 # Of two chains that are equally sure, the shorter is the better.
 _HOP_COST = 0.15
 
 Neighbours = Callable[[str], list[Association]]
+# How much other documents resemble one, by id.
+Resemblance = Callable[[Document], dict[str, float]]
 
 
 class Hop(Struct):
@@ -30,18 +34,24 @@ class _Frontier:
     def __init__(self, start: Document) -> None:
         self.costs, self.names = {start.id: 0.0}, {start.id: start.file_name}
         self.came_by: dict[str, tuple[str, list[str]]] = {}
-        self.open = [(0.0, start.id)]
+        self.open = {start.id}
+        self.lure: dict[str, float] = {}
+
+    @property
+    def reach(self) -> float:
+        """Every document that is cheaper than this has been looked at."""
+        return min(map(self.costs.__getitem__, self.open), default=math.inf)
 
     def widen(self, neighbours: Neighbours) -> None:
-        cost, id = heapq.heappop(self.open)
+        id = min(self.open, key=lambda id: (-self.lure.get(id, 0), self.costs[id], id))
+        self.open.remove(id)
         for each in neighbours(id):
-            further = cost + _HOP_COST - math.log(max(each.strength, 1e-3))
-            if further < self.costs.get(each.id, math.inf):
-                self.costs[each.id], self.came_by[each.id] = further, (id, each.reasons)
+            cost = self.costs[id] + _HOP_COST - math.log(max(each.strength, 1e-3))
+            if cost < self.costs.get(each.id, math.inf):
+                if each.id not in self.costs:
+                    self.open.add(each.id)
+                self.costs[each.id], self.came_by[each.id] = cost, (id, each.reasons)
                 self.names[each.id] = each.file_name
-                heapq.heappush(self.open, (further, each.id))
-        while self.open and self.open[0][0] > self.costs[self.open[0][1]]:
-            heapq.heappop(self.open)
 
     def way_back(self, id: str) -> list[tuple[str, str, list[str]]]:
         """Each document from this one to the start, with the next and the reasons between them."""
@@ -52,18 +62,23 @@ class _Frontier:
         return way
 
 
-def strongest_chain(start: Document, goal: Document, neighbours: Neighbours) -> list[Hop]:
-    """Dijkstra's search from both ends. Empty if they do not meet within the looks allowed."""
+def strongest_chain(
+    start: Document, goal: Document, neighbours: Neighbours, resemblance: Resemblance
+) -> list[Hop]:
+    """Dijkstra's search from both ends. Empty if they do not meet in time."""
     forth, back = _Frontier(start), _Frontier(goal)
-    best, meeting = (0.0, start.id) if start.id == goal.id else (math.inf, None)
-    for look in range(_LOOKS):
+    deadline = time.monotonic() + _SECONDS
+    for look in itertools.count():
+        met = ((forth.costs[id] + back.costs[id], id) for id in forth.costs.keys() & back.costs)
+        best, meeting = min(met, default=(math.inf, None))
         sides = [side for side in (forth, back) if side.open]
-        if not sides or sum(side.open[0][0] for side in sides) >= best:
+        if not sides or sum(side.reach for side in sides) >= best:
             break
+        if look >= _SURE_LOOKS and (meeting or time.monotonic() > deadline):
+            break
+        if look == _SURE_LOOKS:
+            forth.lure, back.lure = resemblance(goal), resemblance(start)
         sides[look % len(sides)].widen(neighbours)
-        for id in sorted(forth.costs.keys() & back.costs.keys()):
-            if (cost := forth.costs[id] + back.costs[id]) < best:
-                best, meeting = cost, id
     if meeting is None:
         return []
     first_half = [Hop(id, forth.names[id], why) for id, _, why in forth.way_back(meeting)]

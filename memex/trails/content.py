@@ -1,5 +1,6 @@
 """Associations through content: shared words, a named subject, or nearly the same text."""
 
+import os
 from collections.abc import Iterator
 from itertools import islice, pairwise
 from typing import TypeVar
@@ -8,7 +9,7 @@ from memex.catalog.store import Store
 from memex.document import Document
 from memex.search.embedded.likeness import Likeness, Profile, sample
 from memex.search.entry import text_or_nothing
-from memex.text.normalise import fold, words
+from memex.text.normalise import words
 from memex.trails.evidence import Evidence
 
 T = TypeVar("T")
@@ -46,23 +47,26 @@ def by_content(
 def _named(
     store: Store, likeness: Likeness, document: Document, text: str, profile: Profile
 ) -> Iterator[Evidence]:
-    """Documents whose name or title this one dwells on, as a page does on those it cites."""
+    """Documents whose name or title stands in this one, as those of the pages that it cites."""
     telling = _first(profile, _HEADING_WORDS)
-    folded = b" %s " % b" ".join(fold(sample(text)).split())
     top = max(telling.values(), default=1)
+    folded = f" {' '.join(words(sample(text)))} "
+    bearers: dict[str, dict[str, str]] = {}
     for other in filter(None, map(store.catalog.get, likeness.holding(telling, "heading", 25))):
-        fields = other.fields()
-        stem = fields["file_name"].rpartition(".")[0] or fields["file_name"]
-        options = []
-        for heading in (stem, str(fields["title"])):
-            parts = [word for word in words(heading) if len(word) > 2]
-            if parts and b" %s " % " ".join(words(heading)).encode() in folded:
-                options.append((max(profile.get(word, 0) for word in parts) / top, heading))
-        weight, heading = max(options, default=(0, ""))
-        if weight:
-            yield Evidence(
-                other.id, 0.6 * weight**0.5, f"{document.file_name} mentions “{heading}”"
-            )
+        for heading in (os.path.splitext(other.file_name)[0], str(other.fields()["title"])):
+            bearers.setdefault(" ".join(words(heading)), {}).setdefault(other.id, heading)
+    best: dict[str, Evidence] = {}
+    for phrase, headings in bearers.items():
+        weight = max((profile.get(word, 0) for word in phrase.split()), default=0)
+        # An everyday word, or what many files are called, is no mention of one of them.
+        is_telling = len(headings) <= 2 and (" " in phrase or likeness.is_rare(phrase))
+        for id, heading in (
+            headings.items() if weight and is_telling and f" {phrase} " in folded else ()
+        ):
+            strength = 0.6 * (weight / top) ** 0.5
+            if id not in best or strength > best[id].strength:
+                best[id] = Evidence(id, strength, f"{document.file_name} mentions “{heading}”")
+    return iter(best.values())
 
 
 def _first(profile: Profile, count: int) -> Profile:

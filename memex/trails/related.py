@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from itertools import chain
+from itertools import chain, islice
 
 from msgspec import Struct
 
@@ -34,6 +34,12 @@ class Associations:
         self, store: Store, likeness: Likeness, by_meaning: Callable[[str], Iterable[Evidence]]
     ) -> None:
         self._store, self._likeness, self._by_meaning = store, likeness, by_meaning
+
+    def resemblance(self, document: Document) -> dict[str, float]:
+        """A score for each of the many documents that share any telling word with one."""
+        text = text_or_nothing(self._store.archive.text, document.id)
+        profile = self._likeness.profile(text, document.layers.extracted.get("language"))
+        return self._likeness.holding(dict(islice(profile.items(), 100)), "text", 4000)
 
     def of(self, document: Document, limit: int) -> list[Association]:
         store, catalog = self._store, self._store.catalog

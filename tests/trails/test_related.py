@@ -159,5 +159,5 @@ def test_the_chain_is_the_strongest_there_is(seed):
 
     middles = (middle for n in range(6) for middle in itertools.permutations(nodes[1:-1], n))
     best = min(cost(["a", *middle, "g"]) for middle in middles)
-    chain = strongest_chain(document("a"), document("g"), neighbours)
+    chain = strongest_chain(document("a"), document("g"), neighbours, lambda _: {})
     assert cost([hop.id for hop in chain]) == pytest.approx(best)

@@ -55,6 +55,9 @@ class Likeness:
                 weights[word] = math.sqrt(counts[word]) * rarity
         return dict(sorted(weights.items(), key=lambda pair: -pair[1]))
 
+    def is_rare(self, word: str) -> bool:
+        return self._searcher.doc_freq("text", word) <= max(3, self.total / 8)
+
     def holding(self, words: Profile, field: str, limit: int) -> dict[str, float]:
         """The documents that have most of these words in a field, with their BM25 scores."""
         terms = (
