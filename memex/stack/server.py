@@ -49,9 +49,7 @@ class Server(ABC):
         self.data = folder / "data"
         self.log = folder / "server.log"
         self._state_file = folder / "state.json"
-        self._state = _State()
-        with suppress(FileNotFoundError):
-            self._state = msgspec.json.decode(self._state_file.read_bytes(), type=_State)
+        self._state = self._saved_state()
 
     @staticmethod
     @abstractmethod
@@ -114,7 +112,7 @@ class Server(ABC):
                 umask=0o077,
             )
         self._state.pid = self._process.pid
-        Disk().replace(self._state_file, msgspec.json.encode(self._state))
+        self._save_state()
 
     def wait_until_ready(self) -> None:
         deadline = time.monotonic() + _START_SECONDS
@@ -134,6 +132,25 @@ class Server(ABC):
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         _wait_for_end(processes, _STOP_SECONDS)
+        if self._is_last_started():
+            self._state.pid = 0
+            self._save_state()
+
+    def has_crashed(self) -> bool:
+        """Whether it ended although nobody stopped it, and nobody has started it since."""
+        return self._is_last_started() and not self.processes()
+
+    def _is_last_started(self) -> bool:
+        return bool(self._state.pid) and self._state == self._saved_state()
+
+    def _saved_state(self) -> _State:
+        try:
+            return msgspec.json.decode(self._state_file.read_bytes(), type=_State)
+        except FileNotFoundError:
+            return _State()
+
+    def _save_state(self) -> None:
+        Disk().replace(self._state_file, msgspec.json.encode(self._state))
 
     def _answers(self) -> bool:
         with (

@@ -1,5 +1,7 @@
 """The local servers of one home."""
 
+import logging
+import threading
 import tomllib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -11,11 +13,15 @@ from memex.archive.disk import Disk
 from memex.archive.locks import locked
 from memex.config import Home
 from memex.config.load import load_settings
+from memex.errors import MemexError, describe
 from memex.stack.couchdb import CouchDBServer
 from memex.stack.meilisearch import MeilisearchServer
 from memex.stack.server import Server
 from memex.stack.tika import TikaServer
 
+log = logging.getLogger(__name__)
+
+_CHECK_SECONDS = 5
 _HEADER = "# `memex stack` writes this file. Your own settings belong in memex.toml.\n"
 
 
@@ -36,8 +42,7 @@ class Stack:
             wanted = [
                 server
                 for server in self.servers()
-                if not self._is_external(server)
-                and (with_tika or server.processes() or not isinstance(server, TikaServer))
+                if not self._is_external(server) and (with_tika or _is_needed(server))
             ]
             new = [server for server in wanted if not server.processes()]
             try:
@@ -57,11 +62,14 @@ class Stack:
 
     @contextmanager
     def running(self, with_tika: bool = False) -> Iterator[None]:
-        """Keep them up for a while. Those that ran before go on running."""
-        started = self.up(with_tika)
+        """Keep them up for a while, through crashes too. Those that ran before go on running."""
+        started, ending = self.up(with_tika), threading.Event()
+        keeper = threading.Thread(target=self._keep, args=(started, ending), daemon=True)
         try:
+            keeper.start()
             yield
         finally:
+            ending.set()
             self._down(started)
 
     def status(self, *, secrets: bool = False) -> dict[str, dict[str, Any]]:
@@ -79,34 +87,46 @@ class Stack:
         kinds = (CouchDBServer, MeilisearchServer, TikaServer)
         return [kind(self._home.stack / kind.name) for kind in kinds]
 
+    def _keep(self, servers: list[Server], ending: threading.Event) -> None:
+        while not ending.wait(_CHECK_SECONDS):
+            for server in servers:
+                try:
+                    with self._lock():
+                        if not ending.is_set() and server.has_crashed():
+                            log.warning("%s has ended; starting it again.", server.title)
+                            server.start()
+                            self._point_at(self._pointed_at())
+                except (MemexError, OSError) as error:
+                    log.warning("%s", describe(error))
+
     def _down(self, servers: list[Server]) -> None:
         with self._lock():
             _stop(servers)
-            # Followers wait for their servers, but files need not: memex has its own Tika.
-            self._point_at(
-                [
-                    server
-                    for server in self.servers()
-                    if server.name in self._pointed_at()
-                    and (server.processes() or not isinstance(server, TikaServer))
-                ]
-            )
+            self._point_at([each for each in self._pointed_at() if _is_needed(each)])
 
     def _is_external(self, server: Server) -> bool:
         return bool(getattr(self._own_settings, server.name).url)
 
-    def _pointed_at(self) -> dict[str, Any]:
+    def _written_settings(self) -> dict[str, Any]:
         file = self._home.stack_settings_file
         return tomllib.loads(file.read_text()) if file.exists() else {}
 
+    def _pointed_at(self) -> list[Server]:
+        return [server for server in self.servers() if server.name in self._written_settings()]
+
     def _point_at(self, servers: list[Server]) -> None:
         settings = {server.name: server.settings() for server in servers}
-        if settings != self._pointed_at():
+        if settings != self._written_settings():
             text = _HEADER + tomli_w.dumps(settings)
             Disk().replace(self._home.stack_settings_file, text.encode())
 
     def _lock(self) -> AbstractContextManager[bool]:
         return locked(self._home.locks / "stack")
+
+
+def _is_needed(server: Server) -> bool:
+    """Followers wait for their servers, but files need not: memex has a Tika of its own."""
+    return not isinstance(server, TikaServer) or bool(server.processes()) or server.has_crashed()
 
 
 def _stop(servers: list[Server]) -> None:

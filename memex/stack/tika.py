@@ -9,8 +9,6 @@ from memex.stack.programs import Command, find_program, installed, run_installer
 from memex.stack.server import HOST, Server
 
 VERSION = "3.3.2"
-# Memex has a time limit of its own, and tells the server with each request.
-_LONGEST_TASK_MILLISECONDS = 24 * 3600 * 1000
 
 
 class TikaServer(Server):
@@ -47,7 +45,6 @@ def _configuration(java: Path, options: list[str]) -> str:
     <params>
       <javaPath>{escape(str(java))}</javaPath>
       <forkedJvmArgs>{arguments}</forkedJvmArgs>
-      <taskTimeoutMillis>{_LONGEST_TASK_MILLISECONDS}</taskTimeoutMillis>
     </params>
   </server>
 </properties>
@@ -59,7 +56,8 @@ def _java() -> Path:
 
 
 def _fetch(folder: Path) -> None:
-    maven = [find_program("mvn", package="maven"), "--batch-mode", "--strict-checksums"]
+    maven = find_program("mvn", package="maven")
     artifact = f"-Dartifact=org.apache.tika:tika-server-standard:{VERSION}"
-    command = [*maven, "dependency:copy", artifact, f"-DoutputDirectory={folder}"]
+    goal = ["dependency:copy", artifact, f"-DoutputDirectory={folder}"]
+    command: Command = [maven, "--batch-mode", "--strict-checksums", *goal]
     run_installer("the Tika server", command, folder.parent, JAVA_HOME=str(_java().parents[1]))

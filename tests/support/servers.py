@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import json
 import shutil
 import tempfile
 import uuid
@@ -10,9 +11,12 @@ from pathlib import Path
 
 import pytest
 
+from memex.config import Home
 from memex.errors import UnavailableError
+from memex.stack import Stack
 from memex.stack.couchdb import CouchDBServer
 from memex.stack.meilisearch import MeilisearchServer
+from tests.support.running import run
 
 
 def need(*kinds):
@@ -39,6 +43,15 @@ def fresh_settings(server):
     """Its section of the settings, with a database or index that nothing has used."""
     key = {CouchDBServer: "database", MeilisearchServer: "index"}[type(server)]
     return server.settings() | {key: f"memex-{uuid.uuid4().hex}"}
+
+
+def stack(home, command, *options):
+    """What `memex stack COMMAND --json` prints."""
+    return json.loads(run(home, "stack", command, "--json", *options).stdout)
+
+
+def servers_of(home):
+    return {server.name: server for server in Stack(Home(home)).servers()}
 
 
 @functools.cache
