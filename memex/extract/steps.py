@@ -16,7 +16,7 @@ from memex.extract.model import Extraction, Job
 def parse(job: Job, hurry: bool = False) -> Extraction:
     """All but local OCR. Unless in a hurry, what waits for OCR is left for `finish` to complete."""
     kind = detect(job)
-    extraction = _typed(_parse(job, format_of(kind.content_type), hurry), kind)
+    extraction = _typed(_parse(job, format_of(kind.content_type)), kind)
     return extraction if extraction.waits_for == "turn" and not hurry else finish(job, extraction)
 
 
@@ -43,7 +43,7 @@ def finish(job: Job, extraction: Extraction) -> Extraction:
     return extraction
 
 
-def _parse(job: Job, format: Format, hurry: bool) -> Extraction:
+def _parse(job: Job, format: Format) -> Extraction:
     size, limit = os.path.getsize(job.path), job.settings.limits.file_mb
     if not size:
         return Extraction()
@@ -52,25 +52,15 @@ def _parse(job: Job, format: Format, hurry: bool) -> Extraction:
         # A video or a disk image has lost no text.
         return Extraction(status="ok" if format is OTHER else "failed", reason=reason)
     server = job.settings.tika
-    if server.url and server.all_files and (format.scanned or not format.entries):
-        return _parse_on_server(job, format, hurry)
-    if format.read is None:
+    # The reader of Office files asks Tika anyway, and containers are unpacked here.
+    suits_server = not format.pictures and (format.scanned or not format.entries)
+    if format.read is None or (server.url and server.all_files and suits_server):
         return _attempt(tika.read, job)
     extraction = _attempt(load(format.read), job)
     if extraction.status == "failed" and not extraction.metadata.get("X-TIKA:Parsed-By"):
         return _second_opinion(job) or extraction
     if extraction.status == "ok" and format.pictures:
         _count_pictures(job, format.pictures, extraction)
-    return extraction
-
-
-def _parse_on_server(job: Job, format: Format, hurry: bool) -> Extraction:
-    if hurry and (format.scanned or format.pictures):
-        return Extraction().wait("turn", "It is waiting to be read by the Tika server.")
-    extraction = _attempt(load("readers.office.read") if format.pictures else tika.read, job)
-    if format.entries and extraction.status == "ok":
-        with load(format.entries)(job) as entries:
-            extraction.has_members = any(entries)
     return extraction
 
 

@@ -135,5 +135,6 @@ def _is_better(theirs: Line, ours: Line, margin: float) -> bool:
         return False
     if not ours:
         return confidence(theirs) > 90 and any(_WORD.search(token.text) for token in theirs)
-    whole = bounds(theirs).width > 0.5 * bounds(ours).width
+    # A reading that skipped the hard part is sure of the rest. Garbage has no reliable box.
+    whole = bounds(theirs).width > 0.5 * bounds(ours).width or confidence(ours) < 20
     return whole and confidence(theirs) > max(confidence(ours) + margin, _FOREIGN if margin else 0)

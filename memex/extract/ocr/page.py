@@ -23,7 +23,7 @@ from memex.extract.ocr.languages import (
 )
 from memex.extract.ocr.lines import Lines, find_lines
 from memex.extract.ocr.model import Box, Grey, Line, Reading, bounds, confidence
-from memex.extract.ocr.probe import Trial, best_trial, named_language, script_in
+from memex.extract.ocr.probe import READABLE, Trial, best_trial, named_language, script_in
 from memex.extract.ocr.render import decode, render
 from memex.extract.ocr.scripts import languages_of, shortlist
 from memex.extract.ocr.text import is_certain, is_garbled, is_legible, page_text
@@ -55,6 +55,10 @@ def read_pictures(pictures: Iterable[bytes], settings: Settings) -> Iterator[Rea
 
 
 def read_picture(grey: Grey, settings: Settings) -> Reading:
+    if settings.tika.url and settings.tika.all_files:
+        from memex.extract import tika_ocr
+
+        return tika_ocr.read_picture(grey, settings)
     folder, installed = data_folder(settings), installed_languages(settings)
     absent = [name for name in settings.ocr.languages if name not in installed]
     if not folder or not installed or absent:
@@ -78,7 +82,7 @@ class _Reader:
         trial = self._trial(cleaned(grey))
         if self.missing and not (trial and trial.is_clean):
             return Reading(missing=self.missing)
-        if trial and trial.confidence >= _LEGIBLE and _is_print(trial.view, trial.is_readable):
+        if trial and trial.confidence >= _LEGIBLE and _is_print(trial):
             found = [(trial.view, self._print(trial))]
         else:
             # Captions and signs are as often light as dark.
@@ -104,11 +108,18 @@ class _Reader:
             language, lines = named, passes.whole_page(self.engine, trial, named)
         strays = set(map(id, passes.add_strays(self.engine, view, lines, language)))
         second_look(self.engine, view, lines, [*dict.fromkeys([language, *self.languages])])
-        if others := self._untried(view, [bounds(line) for line in lines if is_garbled(line)]):
+        reads_well = trial.is_readable or trial.is_clean
+        garbled = [bounds(line) for line in lines if is_garbled(line)]
+        if reads_well and (others := self._untried(view, garbled)):
             second_look(self.engine, view, lines, [language, *others])
-        if self.missing or not trial.is_readable:
+        if self.missing:
+            lines = [line for line in lines if confidence(line) >= READABLE]
+        elif not reads_well:
             lines = [line for line in lines if not is_garbled(line)]
-        return [line for line in lines if (is_certain if id(line) in strays else is_legible)(line)]
+        suspects = strays if view.share < _MOSTLY_LINES else set()
+        return [
+            line for line in lines if (is_certain if id(line) in suspects else is_legible)(line)
+        ]
 
     def _signs(self, trial: Trial) -> list[Line]:
         """The few lines that a photo surely shows."""
@@ -146,13 +157,10 @@ class _Reader:
 
 
 def _reading(found: list[tuple[View, list[Line]]], missing: str | None) -> Reading:
+    """One reading from the views of a page and of its negative, which may show the same lines."""
     reading = Reading(missing=missing, turn=found[0][0].turn if found else 0)
     for view, lines in found:
-        new = (
-            [line for line in lines if page_text([line]) not in reading.text]
-            if reading.text
-            else lines
-        )
+        new = [line for line in lines if page_text([line]) not in reading.text]
         if new and view.turn == reading.turn:
             reading.text = f"{reading.text}\n{page_text(new)}".lstrip()
             reading.words += view.placed(list(chain(*new)))
@@ -171,10 +179,14 @@ def _views(sheet: Sheet, level: Lines, upright: Lines) -> Iterator[View]:
             yield View(sheet, lines, turn)
 
 
-def _is_print(view: View, readable: bool) -> bool:
+def _is_print(trial: Trial) -> bool:
     """Whether it is a page of text rather than a photo, which may still show some."""
+    view = trial.view
     long = sum(box.width > 10 * box.height for box in view.best_lines(0.15))
     mostly_lines = view.share > _MOSTLY_LINES
-    if readable:
+    # Where lines touch, few are found, but Tesseract's own layout may part them.
+    if view.sheet.is_paper and long and trial.confidence >= _LEGIBLE + 15:
+        return True
+    if trial.is_readable:
         return mostly_lines or long >= 3 or (view.share > 0.2 and len(view.lines) > 5)
     return long >= (2 if mostly_lines else 6)

@@ -40,7 +40,7 @@ def whole_page(engine: Engine, trial: Trial, language: str) -> list[Line]:
 def add_strays(engine: Engine, view: View, lines: list[Line], language: str) -> list[Line]:
     """Read the lines that Tesseract took for pictures or noise, and put them among the others."""
     read = np.array([bounds(line) for line in lines]).reshape(-1, 4)
-    missed = [box for box in view.lines if not _is_covered(box, read)][:_MOST_STRAYS]
+    missed = [box for box in view.lines + view.loners if not _is_covered(box, read)][:_MOST_STRAYS]
     strays = read_boxes(engine, view, missed, language)
     for stray in strays:
         lines.insert(_place_for(bounds(stray), lines), stray)

@@ -1,5 +1,6 @@
 """Find which way is up and what language a page is in, by reading a few words of it."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -21,8 +22,8 @@ _MOST_PIECES = 8
 _FILL = 0.6
 # Most pages are upright, and some words read almost as well upside down.
 _UPRIGHT_BONUS = 8
-_SCRIPT_LINES = 12
-_SCRIPT_CONFIDENCE = 0.5
+_SCRIPT_LINES, _SCRIPT_SAMPLE = 12, 45
+_SCRIPT_CONFIDENCE = 0.3
 
 
 @dataclass
@@ -82,8 +83,14 @@ def named_language(lines: list[Line], read_as: str, allowed: Sequence[str]) -> s
 
 
 def script_in(engine: Engine, view: View, boxes: list[Box]) -> str | None:
-    script, certainty = engine.script(stacked(view, boxes[:_SCRIPT_LINES]))
-    return script if certainty >= _SCRIPT_CONFIDENCE else None
+    boxes = boxes[:_SCRIPT_LINES]
+    # The detector refuses to judge few letters, though it judges them well.
+    copies = math.ceil(_SCRIPT_SAMPLE / sum(box.width / box.height for box in boxes))
+    script, certainty = engine.script(stacked(view, boxes * copies))
+    if certainty >= _SCRIPT_CONFIDENCE:
+        return script
+    # Its certainty is the lead over the next best, and these three share their characters.
+    return "Han" if script in ("Han", "Japanese", "Korean") else None
 
 
 def _is_latin(trial: Trial) -> bool:
@@ -97,9 +104,8 @@ def _reads_latin(languages: Sequence[str]) -> bool:
 
 
 def _score(trial: Trial) -> float:
-    return trial.confidence + _UPRIGHT_BONUS * (trial.view.turn == 0) * (
-        1 if trial.is_readable else 2
-    )
+    bonus = _UPRIGHT_BONUS if trial.is_readable else 2 * _UPRIGHT_BONUS
+    return trial.confidence + (0 if trial.view.turn else bonus)
 
 
 def _sample(lines: list[Box]) -> list[Box]:

@@ -38,7 +38,7 @@ def read_strips(
 
 def stacked(view: View, boxes: list[Box]) -> Grey:
     """The strips as one picture, like the lines of a short letter."""
-    strips = [_strip(view, box, 64, 0, 0.55)[0] for box in boxes]
+    strips = [_strip(view, box, 88, 0, 0.55)[0] for box in boxes]
     width = max(strip.shape[1] for strip in strips)
     return np.vstack([_framed(strip, 0, 0, 16, 16 + width - strip.shape[1]) for strip in strips])
 

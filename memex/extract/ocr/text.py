@@ -19,6 +19,9 @@ _SUBSTANCE = re.compile(f"[^\\W_]{{3}}|\\d[.,:]?\\d|[{UNSPACED}\uac00-\ud7af]{{2
 def is_legible(line: Line) -> bool:
     """Whether a line on a page of print is text, and not what Tesseract made of a smudge."""
     text, sureness = "".join(token.text for token in line), confidence(line)
+    sure = sum(token.confidence >= 85 and token.text.strip("-.,").isalnum() for token in line)
+    if sure >= max(2, len(line) / 3):
+        return True
     if not _SUBSTANCE.search(text):
         return any(map(str.isalnum, text)) and sureness >= 75
     least = 65 if UNSPACED_CHARACTER.search(text) else 45

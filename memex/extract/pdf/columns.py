@@ -71,7 +71,7 @@ def _spans(boxes: list[Box], gutter: float) -> bool:
 def _columns(layer: PdfTextPage, boxes: list[Box], gutter: float) -> list[str] | None:
     """The text on each side of the gutter, if both are prose."""
     sides = [box for box in boxes if box[2] <= gutter], [box for box in boxes if box[0] >= gutter]
-    columns = []
+    columns: list[str] = []
     for side in sides:
         if not side:
             return None

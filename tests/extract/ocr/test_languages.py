@@ -66,12 +66,13 @@ def test_a_script_without_data_waits(read, data, engine, text):
     [
         [ENGLISH, "北京大学图书馆今天开放", "The library opens on Monday."],
         [CHINESE, CHINESE, "Quarterly revenue exceeded expectations"],
+        [ENGLISH, "The parcel for 北京大学图书馆 arrives on Monday."],
         ["数据处理管道", "Hello wonderful world"],
     ],
 )
 def test_chinese_and_english_on_one_page(read, lines):
     text = squeezed(read(image_file(scan("\n".join(lines), inches=(12, 3)))).pages[0])
-    assert all(squeezed(line)[:12] in text for line in lines[-2:])
+    assert all(squeezed(line)[:24] in text for line in lines[-2:])
 
 
 def test_running_workers_notice_new_data(read, data):

@@ -129,6 +129,15 @@ def speckled(page):
     return Image.fromarray(grey.clip(0, 255).astype("u1"))
 
 
+def bordered(page):
+    """Dusty, and smaller than the scanner's glass."""
+    chance = np.random.default_rng(2)
+    grey = np.pad(np.asarray(page), 150, constant_values=12)
+    dust = cv2.dilate((chance.random(grey.shape) < 0.0002).astype("u1"), np.ones((3, 3), "u1"))
+    grey = np.where(dust, 30, grey) + chance.normal(0, 8, grey.shape)
+    return Image.fromarray(grey.clip(0, 255).astype("u1"))
+
+
 def transparent(colour):
     picture = Image.new("RGBA", (1200, 800), colour)
     picture.putalpha(scan(ENGLISH, ink=255, paper=0))
@@ -144,6 +153,7 @@ def transparent(colour):
         pytest.param(lambda: scan(ENGLISH, points=10, dpi=96), id="screen"),
         pytest.param(lambda: photographed(scan(ENGLISH)), id="phone"),
         pytest.param(lambda: speckled(scan(ENGLISH, dpi=300, inches=(8, 6))), id="noise"),
+        pytest.param(lambda: bordered(scan(ENGLISH, dpi=300, inches=(7, 5))), id="black border"),
         pytest.param(lambda: transparent("black"), id="black on nothing"),
         pytest.param(lambda: transparent("white"), id="white on nothing"),
         pytest.param(lambda: Image.fromarray(np.asarray(scan(ENGLISH), "u2") * 257), id="16 bits"),
@@ -164,15 +174,16 @@ def test_a_screenshot_with_a_dark_sidebar(read):
     assert sorted(said(read(image_file(screen))).split()) == sorted(expected.split())
 
 
-def test_a_ruled_table(read):
+def test_a_ruled_table_with_a_dark_heading(read):
     page = Image.new("L", (1300, 500), 250)
     draw = ImageDraw.Draw(page)
     rows = [("Article", "Price"), ("Walnut bookshelf", "349.00"), ("Brass handles", "27.50")]
     for row, cells in enumerate(rows):
         for x, cell in zip((100, 650), cells, strict=True):
-            draw.rectangle((x, 100 + 70 * row, x + 550, 170 + 70 * row), outline=0, width=3)
-            draw.text((x + 15, 115 + 70 * row), cell, 0, font(34))
-    assert sorted(said(read(image_file(page))).split()) == sorted(" ".join(sum(rows, ())).split())
+            paper, ink = (250, 0) if row else (40, 255)
+            draw.rectangle((x, 100 + 70 * row, x + 550, 170 + 70 * row), paper, 0, 3)
+            draw.text((x + 15, 115 + 70 * row), cell, ink, font(34))
+    assert read(image_file(page)).pages[0].split() == " ".join(sum(rows, ())).split()
 
 
 def test_columns_are_read_one_after_the_other(read):
