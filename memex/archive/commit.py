@@ -110,7 +110,7 @@ class Journal:
         try:
             self._deliver(commit)
             files = [f"{self._incoming}/{name}" for name in commit.digests]
-            self._disk.sync([self._root, self._incoming, *files])
+            self._disk.sync([self._incoming, *files])
             body = msgspec.json.encode(commit.intent)
             lines = commit.intent.token.encode(), body, _checksum(body)
             self._disk.write(self._intent, [b"\n".join(lines)])
@@ -121,7 +121,10 @@ class Journal:
             raise
 
     def carry_out(self, intent: Intent) -> None:
-        self._disk.sync([self._intent, self._incoming])
+        # A file that moves into a folder which is not durable yet could be lost with it.
+        for missing in _folders([*intent.pieces, *intent.marks]) - set(os.listdir(self._root)):
+            self._disk.mkdir(self._root / missing)
+        self._disk.sync([self._intent, self._incoming, self._root])
         # A commit mark must never be there without its pieces, in either direction.
         self._step(intent.pieces, ())
         self._step(intent.marks, intent.removed_marks)
@@ -155,9 +158,6 @@ class Journal:
 
     def _step(self, arriving: Iterable[str], leaving: Iterable[str]) -> None:
         root = self._root
-        folders = {relative.partition("/")[0] for relative in (*arriving, *leaving)}
-        for missing in folders.difference(os.listdir(root)):
-            self._disk.mkdir(root / missing)
         for relative in arriving:
             # Gone from `.incoming` means that an earlier try has moved it.
             with suppress(FileNotFoundError):
@@ -166,8 +166,12 @@ class Journal:
         for relative in leaving:
             with suppress(FileNotFoundError):
                 self._disk.unlink(f"{root}/{relative}")
-        if folders:
-            self._disk.sync([root, *(f"{root}/{folder}" for folder in folders)])
+        folders = (f"{root}/{folder}" for folder in _folders([*arriving, *leaving]))
+        self._disk.sync(list(filter(os.path.isdir, folders)))
+
+
+def _folders(paths: Iterable[str]) -> set[str]:
+    return {relative.partition("/")[0] for relative in paths}
 
 
 def _checksum(body: bytes) -> bytes:

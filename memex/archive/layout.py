@@ -17,6 +17,7 @@ DERIVED = (TEXT, METADATA, WORDS)
 
 IDENTITY = "memex.json"
 SETTINGS = "settings.toml"
+SEARCHES = "searches.json"
 REMOVED = "removed"
 INCOMING = ".incoming"
 HEAD = "last-commit"

@@ -12,7 +12,7 @@ import msgspec
 from memex.document import Document
 
 # Raise it with any change to the tables; the catalog is then built anew.
-SCHEMA_VERSION = "1"
+SCHEMA_VERSION = "2"
 
 _TABLES = """
 CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
@@ -49,7 +49,8 @@ CREATE TABLE work (
     delays INTEGER NOT NULL DEFAULT 0,
     due REAL NOT NULL DEFAULT 0,
     languages TEXT,
-    members_done INTEGER NOT NULL DEFAULT 0
+    members_done INTEGER NOT NULL DEFAULT 0,
+    revived INTEGER NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
 CREATE INDEX work_in_order ON work (urgent, pages);
 

@@ -27,6 +27,8 @@ class Work(Struct):
     # The OCR languages that were not enough.
     languages: str | None = None
     members_done: int = 0
+    # A purged container that was handed over again: its members may come back with it.
+    revived: bool = False
 
 
 class WorkQueue:
@@ -45,7 +47,7 @@ class WorkQueue:
 
     def save(self, work: Work) -> None:
         self._database.connection.execute(
-            "REPLACE INTO work VALUES (?, ?, ?, ?, ?, ?, ?, ?)", msgspec.structs.astuple(work)
+            "REPLACE INTO work VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", msgspec.structs.astuple(work)
         )
 
     def finish(self, id: str) -> None:

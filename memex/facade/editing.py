@@ -102,7 +102,7 @@ class Editing(Finding):
         def change(document: Document) -> None:
             document.trashed = trashed
 
-        return self._edit(removal.with_members(self.store.catalog, self._resolve(ids)), change)
+        return self._edit(self.store.catalog.with_members(self._resolve(ids)), change)
 
     def _day(self, given: str | Date | None) -> str | None:
         if isinstance(given, Date):

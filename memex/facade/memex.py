@@ -1,6 +1,7 @@
 """`Memex`: the one typed library under the command line and the web app."""
 
 import os
+from functools import partial
 from typing import TYPE_CHECKING
 
 from memex.document import Progress, no_progress
@@ -55,19 +56,14 @@ class Memex(Trailing, Editing, Viewing, SavedSearches):
     @entry
     def verify(self, *, repair: bool = False, progress: Progress = no_progress) -> "Verification":
         """Check the structure, every hash, and that archive, catalog and followers agree."""
-        from memex.upkeep.repair import Repair
+        from memex.upkeep.repair import repair as mend
         from memex.upkeep.verify import Verifier
 
         verifier = Verifier(self.store, self.followers.all, progress)
-        found = verifier.run()
-        if not repair or not found.findings:
-            return found
-        mender = Repair(self.store, self.followers.mirrors)
-        self._read_again(mender.mend_archive(found.findings), progress)
-        mender.mend_followers(found.findings, self.followers.all)
-        left = verifier.run()
-        left.repaired = [finding for finding in found.findings if finding not in left.findings]
-        return left
+        if not repair:
+            return verifier.run()
+        read_again = partial(self._read_again, progress=progress)
+        return mend(self.store, verifier, self.followers.all, read_again)
 
     @entry
     def export(

@@ -98,16 +98,13 @@ def _store(transaction: Transaction, item: Item, source: Source, known: Document
     if known is None:
         assert item.extraction
         pieces = record_reading(document, item.extraction)
+        was_purged = transaction.catalog.state(document.id) == "purged"
         transaction.put(document, original=item.staged, pieces=pieces)
-        _hurry(transaction, item, document)
+        queue = transaction.catalog.work
+        if document.status == "pending" and (work := queue.get(document.id)):
+            work.urgent, work.revived = arrival.urgent and work.pages <= _URGENT_PAGES, was_purged
+            queue.save(work)
     elif item.staged and item.id == document.id and not transaction.has_original(item.id):
         transaction.put(document, original=item.staged)
     elif msgspec.json.encode(document) != before:
         transaction.put(document)
-
-
-def _hurry(transaction: Transaction, item: Item, document: Document) -> None:
-    queue = transaction.catalog.work
-    if item.arrival.urgent and (work := queue.get(document.id)) and work.pages <= _URGENT_PAGES:
-        work.urgent = True
-        queue.save(work)

@@ -67,6 +67,8 @@ class Unpacker:
         return Arrival(path=path, size=size, source=source, identity=member.identity)
 
     def _publish(self, batch: list[Arrival], work: Work, outermost: str) -> None:
+        for arrival in batch:
+            arrival.deliberate = bool(work.revived)
         futures = self._pipeline.submit(batch)
         wait(futures)
         for arrival, future in zip(batch, futures, strict=True):

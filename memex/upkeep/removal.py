@@ -17,6 +17,7 @@ from memex.document import Document, Fields
 from memex.errors import MemexError, describe
 from memex.ingest.arrival import disk_path
 from memex.ingest.inbox import Inbox
+from memex.trails import stored as trails
 
 if TYPE_CHECKING:
     from memex.sync.mirror import Mirror
@@ -32,24 +33,12 @@ class Purged(Struct):
     problems: list[str] = []
 
 
-def with_members(catalog: Catalog, ids: Iterable[str]) -> list[str]:
-    """These documents, and all members, at any depth, that have no other source."""
-    found = dict.fromkeys(ids)
-    containers = list(found)
-    while containers:
-        for child in filter(None, map(catalog.get, catalog.children(containers.pop()))):
-            if child.id not in found and all(each.parent in found for each in child.sources):
-                found[child.id] = None
-                containers.append(child.id)
-    return list(found)
-
-
 def with_all_traces(catalog: Catalog, ids: Iterable[str]) -> list[Document]:
     """These documents, the versions that they replaced, and the members of both."""
     named = list(filter(None, map(catalog.get, ids)))
     current = (document for document in named if not document.superseded)
     earlier = [old for new in current for old in catalog.other_versions(new) if old.superseded]
-    everything = with_members(catalog, [document.id for document in (*named, *earlier)])
+    everything = catalog.with_members([document.id for document in (*named, *earlier)])
     return list(filter(None, map(catalog.get, everything)))
 
 
@@ -90,6 +79,7 @@ def purge(store: Store, ids: list[str]) -> list[str]:
         # Under the lock, as a container may still be giving up members.
         doomed = {document.id: document for document in with_all_traces(store.catalog, ids)}
         _remove_from_inbox(store, doomed.values())
+        trails.forget(transaction, list(doomed.values()))
         for id in doomed:
             for child in filter(None, map(transaction.get, store.catalog.children(id))):
                 others = [source for source in child.sources if source.parent not in doomed]

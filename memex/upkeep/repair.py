@@ -121,9 +121,9 @@ class _Mender:
         for number, mirror in enumerate(self._mirrors):
             asked, into = sorted(names), folder / str(number)
             try:
-                for name in asked if mirror not in self._silent else ():
-                    (into / name).parent.mkdir(parents=True, exist_ok=True)
-                    mirror.fetch(name[3:67], name[67:], into / name)
+                if mirror not in self._silent:
+                    into.mkdir(exist_ok=True)
+                    mirror.fetch(asked, into)
             except (MemexError, OSError) as error:
                 self._silent.add(mirror)
                 log.warning("Could not ask %s: %s", mirror.name, describe(error))

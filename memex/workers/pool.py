@@ -20,6 +20,14 @@ from memex.errors import Interrupted, WorkerCrash, WorkerError
 
 T = TypeVar("T")
 IDLE_SECONDS = 10.0
+_TUNING = {
+    # There is a worker for each core already.
+    "OMP_THREAD_LIMIT": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    # Keep freed memory for the next file, rather than fault it in again.
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+}
 
 
 def worker_count(limits: Limits) -> int:
@@ -45,8 +53,8 @@ class _Worker:
             # Its own group, to be killed as one; not its own session, where niceness is void.
             process_group=0,
             env=os.environ
-            | {"OMP_THREAD_LIMIT": "1", "OPENBLAS_NUM_THREADS": "1", "TMPDIR": self.scratch}
-            | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            | _TUNING
+            | {"TMPDIR": self.scratch, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
         )
         theirs.close()
         os.close(lifeline)

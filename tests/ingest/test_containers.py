@@ -125,3 +125,12 @@ def test_a_locked_zip_opens_with_its_password_which_is_not_stored(memex, tmp_pat
     assert not memex.retry(password="open-sesame").unread
     assert found(memex, "narwhal")
     assert not any(b"open-sesame" in Path(path).read_bytes() for path in files_in(memex.home.path))
+
+
+@pytest.mark.parametrize("removal", ["rm", "purge"])
+def test_a_container_that_is_added_again_brings_its_members_back(memex, tmp_path, removal):
+    path = write(tmp_path / "a.zip", zipped({"inner.zip": zipped({"a.txt": "the phoenix"})}))
+    getattr(memex, removal)(memex.add(path).ids)
+    assert not found(memex, "phoenix")
+    memex.add(path)
+    assert found(memex, "phoenix")
