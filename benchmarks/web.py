@@ -1,9 +1,10 @@
 """The search API against Meilisearch's own, on 20,000 documents: `python -m benchmarks.web`.
 
-The documents are real manuals, cut into pieces. A query is two or three words of one document,
-one of them with a typo of a kind that Meilisearch forgives. Both servers give 20 hits with marked
-snippets and five facets over a kept loopback connection, and take turns query by query.
-The indexes are built once, and kept.
+The documents are cut from real manuals, in two sizes. A short one is a piece of about 1,500
+characters. A long one, nearer to real papers, also has the next three pieces of its manual, so
+long ones overlap. A query is two or three words of one document, one of them with a typo of a kind
+that Meilisearch forgives. Both servers give 20 hits with marked snippets and five facets over a
+kept loopback connection, and take turns query by query. The indexes are built once, and kept.
 """
 
 import argparse
@@ -12,7 +13,6 @@ import os
 import random
 import re
 import shutil
-import socket
 import statistics
 import string
 import subprocess
@@ -31,11 +31,12 @@ from benchmarks import corpus
 from benchmarks.report import MEMEX, print_table, verdict
 from memex import Memex
 from memex.search.model import FACETS
+from memex.stack.meilisearch import MeilisearchServer
 
 DOCUMENTS = 20_000
-CHARACTERS = 1_600
+CHARACTERS = 1_450
+PIECES = {"short": 1, "long": 4}
 QUERIES = 500
-WORK = corpus.WORK / "web"
 _WORD = re.compile(r"\b[a-z]{5,}\b")
 
 
@@ -65,28 +66,30 @@ class Client:
 Search = Callable[[str], tuple[float, bytes]]
 
 
-def pieces() -> Iterator[tuple[Path, int, str]]:
-    seen = set()
+def windows(length: int) -> dict[str, Path]:
+    """Each run of up to that many pieces, with the manual that it is from."""
+    found = {}
     for path in corpus.documents("txt"):
-        piece, number = "", 0
+        pieces = [""]
         for line in path.read_text(errors="replace").splitlines(keepends=True):
-            piece += line
-            if len(piece) >= CHARACTERS - 150:
-                if piece not in seen:
-                    seen.add(piece)
-                    yield path, (number := number + 1), piece
-                piece = ""
+            pieces[-1] += line
+            if len(pieces[-1]) >= CHARACTERS:
+                pieces.append("")
+        for start in range(len(pieces) - 1):
+            found["".join(pieces[start : start + length])] = path
+    return found
 
 
-def build_memex() -> None:
-    """Each piece is tagged with its manual's section, and has a seeded file time."""
-    texts, chance = corpus.fresh("web/texts"), random.Random(1)
-    for index, (path, number, piece) in enumerate(chance.sample(list(pieces()), DOCUMENTS)):
-        file = texts / path.parent.name / f"{path.name.split('.')[0]}-{number}-{index}.txt"
+def build_memex(size: str) -> None:
+    """Each document is tagged with its manual's section, and has a seeded file time."""
+    texts, chance = corpus.fresh(f"web-{size}/texts"), random.Random(1)
+    chosen = chance.sample(list(windows(PIECES[size]).items()), DOCUMENTS)
+    for number, (text, path) in enumerate(chosen):
+        file = texts / path.parent.name / f"{path.name.split('.')[0]}-{number}.txt"
         file.parent.mkdir(exist_ok=True)
-        file.write_text(piece)
+        file.write_text(text)
         os.utime(file, (mtime := chance.uniform(1.1e9, 1.75e9), mtime))
-    with Memex(corpus.fresh("web/home")) as memex:
+    with Memex(corpus.fresh(f"web-{size}/home")) as memex:
         memex.add(texts)
         sections: dict[str, list[str]] = {}
         for document in memex.with_status("ok"):
@@ -97,8 +100,8 @@ def build_memex() -> None:
     shutil.rmtree(texts)
 
 
-def records() -> list[dict[str, Any]]:
-    with Memex(WORK / "home") as memex:
+def records(home: Path) -> list[dict[str, Any]]:
+    with Memex(home) as memex:
         return [
             {"id": each["_id"], "title": each["title"], "text": memex.text(each["_id"])}
             | {"type": each["content_type"], "tag": each["tags"], "year": each["year"]}
@@ -110,12 +113,17 @@ def records() -> list[dict[str, Any]]:
 def build_meilisearch(client: Client, documents: list[dict[str, Any]]) -> None:
     settings = {"searchableAttributes": ["title", "text"], "filterableAttributes": FACETS}
     client.fetch("PATCH", "/indexes/texts/settings", settings)
-    _, task = client.fetch("POST", "/indexes/texts/documents?primaryKey=id", documents)
+    for start in range(0, len(documents), 5000):
+        batch = documents[start : start + 5000]
+        _, task = client.fetch("POST", "/indexes/texts/documents?primaryKey=id", batch)
     path = f"/tasks/{json.loads(task)['taskUid']}"
     while (state := json.loads(client.fetch("GET", path)[1]))["status"] != "succeeded":
         if state["status"] == "failed":
             raise RuntimeError(state["error"])
         time.sleep(1)
+    stats = json.loads(client.fetch("GET", "/indexes/texts/stats")[1])
+    if stats["numberOfDocuments"] != len(documents):
+        raise RuntimeError(f"Meilisearch lost documents: {stats}")
 
 
 def queries(documents: list[dict[str, Any]], seed: int) -> list[Query]:
@@ -143,34 +151,24 @@ def mistyped(word: str, chance: random.Random) -> str:
 
 
 @contextmanager
-def running(command: list[object], **options: Any) -> Iterator[subprocess.Popen[str]]:
-    with subprocess.Popen(list(map(str, command)), text=True, **options) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
-
-
-@contextmanager
-def meilisearch(program: str) -> Iterator[Client]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [program, "--no-analytics", "--log-level", "OFF", "--http-addr", f"127.0.0.1:{port}"]
-    key = os.urandom(16).hex()
-    options = {"cwd": WORK / "meilisearch", "env": os.environ | {"MEILI_MASTER_KEY": key}}
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with running([*command, "--env", "production"], **options, **quiet) as process:
-        while process.poll() is None and not psutil.Process(process.pid).net_connections():
-            time.sleep(0.1)
-        yield Client(port, key)
+def meilisearch(folder: Path) -> Iterator[Client]:
+    server = MeilisearchServer(folder)
+    server.start()
+    try:
+        yield Client(server.port, server.secret)
+    finally:
+        server.stop()
 
 
 @contextmanager
 def memex_serving(home: Path) -> Iterator[tuple[Client, psutil.Process]]:
-    command = [MEMEX, "--home", home, "serve", "--port", 0]
-    with running(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        link = re.search(r":(\d+)/\?token=(\S+)", process.stdout.readline())
-        yield Client(int(link[1]), link[2]), psutil.Process(process.pid)
+    command = [MEMEX, "--home", home, "serve", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        try:
+            link = re.search(r":(\d+)/\?token=(\S+)", process.stdout.readline().decode())
+            yield Client(int(link[1]), link[2]), psutil.Process(process.pid)
+        finally:
+            process.terminate()
 
 
 def through_memex(client: Client) -> Search:
@@ -211,7 +209,7 @@ def compare(searches: dict[str, Search], warm_up: list[Query], asked: list[Query
             times[name].append(milliseconds)
             right[name] += query.id in [hit["id"] for hit in json.loads(answer)["hits"][:5]]
     print_table(
-        f"{len(asked)} typo queries on {DOCUMENTS:,} documents",
+        f"{len(asked)} typo queries",
         ("", "median, ms", "95th percentile, ms", "slowest, ms", "right in the top five"),
         ((name, *spread(times[name]), f"{right[name] / len(asked):.1%}") for name in searches),
     )
@@ -224,20 +222,25 @@ def compare(searches: dict[str, Search], warm_up: list[Query], asked: list[Query
 
 
 def while_ingesting(client: Client, home: Path, asked: list[Query]) -> None:
-    """Ten searches a second or so, as from someone typing, until all that was dropped is in."""
+    """Searches, with 20 ms between them, until all that was dropped is in."""
 
-    def documents() -> int:
-        return int(json.loads(client.fetch("GET", "/api/status")[1])["documents"])
+    def status() -> dict[str, Any]:
+        return dict(json.loads(client.fetch("GET", "/api/status")[1]))
+
+    def is_done(expected: float) -> bool:
+        now = status()
+        is_busy = now["backlog"]["files"] or now["followers"]["embedded"]["lag"]
+        return now["documents"] > expected and not is_busy
 
     rows, search, chance = [], through_memex(client), random.Random(1)
+    search("warm up")
     for extension, number in (("txt", 3000), ("html", 1000), ("pdf", 100)):
         drop = shutil.copytree(corpus.sample(extension, number), home / f"drop-{extension}")
-        distinct = len({path.read_bytes() for path in drop.iterdir()})
-        goal, times = documents() + 0.97 * distinct, []
+        before, times = status()["documents"], []
         drop.rename(home / "inbox" / extension)
-        while len(times) % 10 or documents() < goal:
+        while len(times) % 10 or not is_done(before + number / 2):
             times.append(search(chance.choice(asked).text)[0])
-            time.sleep(0.05)
+            time.sleep(0.02)
         is_met = percentile(times, 95) < 100
         rows.append((f"{number:,} .{extension} files", len(times), *spread(times), verdict(is_met)))
     headers = (
@@ -251,46 +254,52 @@ def while_ingesting(client: Client, home: Path, asked: list[Query]) -> None:
     print_table("The same queries while an ingest runs", headers, rows)
 
 
-def report_idle(process: psutil.Process, when: str) -> None:
+def report_idle(process: psutil.Process) -> None:
     before = sum(process.cpu_times()[:2])
     time.sleep(10)
     share = (sum(process.cpu_times()[:2]) - before) / 10
-    print(f"\nIdle {when}: {process.memory_info().rss / 1e6:.0f} MB, {share:.1%} of a core.")
+    memory = process.memory_info()
+    print(f"\nIdle afterwards: {share:.1%} of a core and {memory.rss / 1e6:.0f} MB,", end=" ")
+    print(f"of which {memory.shared / 1e6:.0f} MB are mapped files.")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--meilisearch", default="meilisearch", help="the program")
-    parser.add_argument("--seed", type=int, default=1, help="of the queries")
-    parser.add_argument("--only", choices=("build", "compare", "ingest"))
-    options = parser.parse_args()
-    built = WORK / "built"
-    if not built.exists():
-        build_memex()
-        corpus.fresh("web/meilisearch")
-        with meilisearch(options.meilisearch) as peer:
-            build_meilisearch(peer, records())
-        built.touch()
-    documents = records()
-    asked, warm_up = queries(documents, options.seed), queries(documents, -1000)[:100]
-    if options.only in (None, "compare"):
-        with (
-            meilisearch(options.meilisearch) as peer,
-            memex_serving(WORK / "home") as (own, daemon),
-        ):
+def measure(size: str, seed: int, only: str | None) -> None:
+    folder = corpus.WORK / f"web-{size}"
+    home = folder / "home"
+    if not (folder / "built").exists():
+        build_memex(size)
+        with meilisearch(corpus.fresh(f"web-{size}/meilisearch")) as peer:
+            build_meilisearch(peer, records(home))
+        (folder / "built").touch()
+    documents = records(home)
+    asked, warm_up = queries(documents, seed), queries(documents, 0)[:100]
+    mean = statistics.mean(len(each["text"]) for each in documents)
+    print(f"\n## {len(documents):,} {size} documents, of {mean:,.0f} characters on average")
+    if only in (None, "compare"):
+        with meilisearch(folder / "meilisearch") as peer, memex_serving(home) as (own, daemon):
             searches = {
                 "memex": through_memex(own),
                 "Meilisearch": through_meilisearch(peer, "last"),
                 "Meilisearch, all words required": through_meilisearch(peer, "all"),
             }
             compare(searches, warm_up, asked)
-            report_idle(daemon, "after those searches")
-    if options.only in (None, "ingest"):
-        home = shutil.copytree(WORK / "home", corpus.fresh("web/copy") / "home")
+            report_idle(daemon)
+    if only in (None, "ingest"):
+        copy = shutil.copytree(home, corpus.fresh("web-copy") / "home")
         os.sync()
-        with memex_serving(home) as (own, _):
-            while_ingesting(own, home, asked)
-        shutil.rmtree(home)
+        with memex_serving(copy) as (own, _):
+            while_ingesting(own, copy, asked)
+        shutil.rmtree(copy)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--size", choices=PIECES)
+    parser.add_argument("--seed", type=int, default=1, help="of the queries")
+    parser.add_argument("--only", choices=("build", "compare", "ingest"))
+    options = parser.parse_args()
+    for size in [options.size] if options.size else PIECES:
+        measure(size, options.seed, options.only)
 
 
 if __name__ == "__main__":

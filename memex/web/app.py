@@ -59,7 +59,7 @@ def create_app(memex: Memex, access: Access) -> ASGIApp:
         app.include_router(page.router, include_in_schema=False)
     app.mount(STATIC_PATH, _LastingFiles(directory=STATIC_FOLDER))
     expected = (MemexError, OSError, HTTPException, RequestValidationError, ClientDisconnect)
-    for kind in (*expected, Exception):
+    for kind in (*expected, RecursionError, Exception):
         app.add_exception_handler(kind, _explain)
     describe_api(app)
     return Guard(app, access)
@@ -86,6 +86,8 @@ async def _explain(request: Request, error: Exception) -> Response:
         status, cause = 422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}."
     elif isinstance(error, ClientDisconnect):
         status, cause = 400, "The request was cut off."
+    elif isinstance(error, RecursionError):
+        status, cause = 400, "The request is nested too deeply."
     elif status == 500:
         log.error("A request failed: %s", cause)
         log.debug("The trace:", exc_info=error)

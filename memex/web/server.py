@@ -4,7 +4,6 @@ import asyncio
 import errno
 import logging
 import socket
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,9 +17,6 @@ from memex.facade.memex import Memex
 from memex.web.access import Access, load_token
 from memex.web.app import create_app
 
-# A search gives up the interpreter at each file that it reads. By default, a busy pipeline would
-# then keep it for 5 ms each time.
-_SWITCH_SECONDS = 0.0002
 _REQUEST_THREADS = 16
 _GRACE_SECONDS = 1
 
@@ -60,20 +56,18 @@ def serving(memex: Memex, settings: Web) -> Iterator[Site]:
         server_header=False,
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
-    server, usual_switch = _Server(config), sys.getswitchinterval()
+    server = _Server(config)
     with _listen(settings.host, settings.port) as listener:
         thread = threading.Thread(
             target=asyncio.run, args=[_serve(server, listener)], name="memex-web", daemon=True
         )
         site = Site(listener, access.token)
-        sys.setswitchinterval(_SWITCH_SECONDS)
         thread.start()
         try:
             yield site
         finally:
             server.should_exit = True
             thread.join(_GRACE_SECONDS + 0.5)
-            sys.setswitchinterval(usual_switch)
 
 
 async def _serve(server: uvicorn.Server, listener: socket.socket) -> None:

@@ -113,6 +113,7 @@ def test_earlier_versions_are_listed(site):
         ("GET", "search?q=date:03/04/2017", None, 400, "two ways"),
         ("GET", "search?limit=-1", None, 422, "query.limit"),
         ("GET", "views/by_tga", None, 404, "by_tga"),
+        ("GET", f"views/by_tag?key={'[' * 3000}", None, 400, "nested"),
         ("GET", "documents/zzz", None, 404, "zzz"),
         ("POST", "notes", b'{"text": " "}', 400, "empty"),
         ("POST", "notes", b'{"text": "x", "\\ud800": 1}', 422, "body"),

@@ -160,23 +160,33 @@ def test_a_document_is_edited_downloaded_and_deleted(site, page):
     assert site.api.get(f"/api/documents/{id}").status_code == 404
 
 
-def test_files_are_dropped_and_notes_written_on_any_page(site, page):
+def test_the_trash_is_emptied(site, page):
+    site.post("trash", ids=[site.upload(f"{n}.txt", f"Rubbish {n}".encode()) for n in (1, 2)])
+    page.goto("/activity")
+    page.get_by_role("button", name="Empty the trash").click()
+    expect(page.get_by_role("dialog")).to_contain_text("This deletes 2 documents")
+    assert len(site.get("trash")) == 2
+    page.get_by_role("button", name="Delete for good").click()
+    expect(page.get_by_text("The trash is empty.")).to_be_visible()
+
+
+def test_files_and_folders_are_dropped_and_notes_written_on_any_page(site, page, tmp_path):
+    for name in ("loose.txt", "Orchard/trees/deep.txt", "Orchard/.hidden"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"A kumquat in {name}")
     page.goto("/views")
-    dragged = page.evaluate_handle(
-        """() => {
-            const transfer = new DataTransfer();
-            transfer.items.add(new File(["A dropped kumquat."], "dropped.txt"));
-            return transfer;
-        }"""
-    )
-    page.dispatch_event("main", "dragover", {"dataTransfer": dragged})
-    page.dispatch_event("main", "drop", {"dataTransfer": dragged})
-    expect(page.locator("#uploads")).to_contain_text("1 file taken in")
+    files = [str(tmp_path / name) for name in ("loose.txt", "Orchard")]
+    drag = {"x": 400, "y": 400, "data": {"items": [], "files": files, "dragOperationsMask": 1}}
+    devtools = page.context.new_cdp_session(page)
+    for step in ("dragEnter", "dragOver", "drop"):
+        devtools.send("Input.dispatchDragEvent", drag | {"type": step})
+    expect(page.locator("#uploads")).to_contain_text("2 files taken in")
+    assert len(site.found("path:orchard")) == 1
     page.keyboard.press("c")
     page.keyboard.type("Buy a kumquat")
     page.keyboard.press("Control+Enter")
     expect(page.get_by_text("Note saved.")).to_be_visible()
-    assert len(site.found("kumquat")) == 2
+    assert len(site.found("kumquat")) == 3
 
 
 def test_views_drill_down_to_documents(page):

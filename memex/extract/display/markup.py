@@ -46,10 +46,10 @@ def web_page(job: Job) -> bytes:
 
 
 def mail(job: Job) -> bytes:
-    from memex.extract.containers.message import _open
+    from memex.extract.containers.message import open_message
     from memex.extract.mail import headers
 
-    message = _open(job)
+    message = open_message(job)
     pictures = dict(_pictures(message))
     # Each on its own, so that a tag left open cannot swallow the next.
     bodies = [_harmless(_within_limit(body), pictures) for body in _bodies(message)]
@@ -70,14 +70,14 @@ def _within_limit(text: str) -> str:
 def _bodies(part: Message) -> list[str]:
     from memex.extract.mail import headers, parts
 
-    if children := parts._children(part):
+    if children := parts.children_of(part):
         found = list(filter(None, map(_bodies, children)))
         # The last alternative is the richest.
         shown = found[-1:] if part.get_content_subtype() == "alternative" else found
         return [body for bodies in shown for body in bodies]
-    if not parts._is_body(part):
+    if not parts.is_body(part):
         return []
-    text = headers.decode_as(parts._bytes(part), part.get_content_charset()).strip()
+    text = headers.decode_as(parts.payload(part), part.get_content_charset()).strip()
     is_html = part.get_content_subtype() == "html"
     return [text if is_html else _plain(text)] if text else []
 

@@ -23,7 +23,8 @@ function retried(report) {
 /** Say what a purge would take and leave, and ask. */
 function purging(survey, body) {
   const form = $("#purge-dialog form");
-  const names = (documents) => documents.slice(0, 8).map((each) => each.file_name).join(", ");
+  const names = (documents) =>
+    documents.slice(0, 8).map((each) => each.file_name).join(", ") + (documents[8] ? ", …" : "");
   const copies = [names(survey.containers), ...survey.mirrors, ...survey.kept_files].filter(Boolean);
   const lines = [
     `This deletes ${counted(survey.documents.length, "document")}, and cannot be undone: ` +
@@ -63,6 +64,10 @@ on("click", "button[data-call]", call);
 on("submit", "form[data-call]", (form, event) => {
   event.preventDefault();
   return call(form);
+});
+on("click", "#empty-trash", async () => {
+  const ids = (await api("GET", "/api/trash")).map((each) => each._id);
+  purging(await api("POST", "/api/purge", { ids, dry_run: true }), { ids });
 });
 on("click", "[data-opens]", (button) => document.getElementById(button.dataset.opens).showModal());
 on("click", "[data-closes]", (button) => button.closest("dialog").close());
