@@ -33,7 +33,7 @@ class Stack:
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._own_settings = load_settings([home.settings_file])
+        self._own_settings = load_settings(home.settings_file)
 
     def up(self, with_tika: bool = False) -> list[Server]:
         """Start those that do not run, and return them. If one fails, the others stop again."""

@@ -70,7 +70,7 @@ def test_the_container_gets_the_whole_chain_as_its_settings(services, stages, mo
     for name, value in (built_in | services["memex"]["environment"]).items():
         monkeypatch.setenv(name, value)
     mounts = {each["target"]: each["source"] for each in services["memex"]["volumes"]}
-    settings = load_settings([Path(mounts[f"{built_in['MEMEX_HOME']}/memex.toml"])])
+    settings = load_settings(Path(mounts[f"{built_in['MEMEX_HOME']}/memex.toml"]))
     assert mounts[settings.inbox] == "/home/me/Memex/inbox"
     assert settings.tika.url and settings.tika.all_files and settings.rsync.always
     assert settings.couchdb.password == services["couchdb"]["environment"]["COUCHDB_PASSWORD"]

@@ -1,6 +1,7 @@
 """Talk to Meilisearch, with time limits, checked tasks and errors that hold no secret."""
 
 import time
+from functools import partial, update_wrapper
 from typing import Any
 
 import msgspec
@@ -28,14 +29,18 @@ class Server:
         self, method: str, path: str, body: object = None, seconds: int = _REQUEST_SECONDS
     ) -> Any:
         # The client takes 0.2 s to import, which only those who use it should pay.
+        import requests
         from meilisearch import Client
         from meilisearch.errors import MeilisearchApiError, MeilisearchError
 
         # Its typed calls send fields that 1.5 rejects, and one client is not safe across threads.
         client = Client(self._settings.url.rstrip("/"), self._settings.key or None, seconds)
         arguments = () if body is None else (msgspec.json.encode(body),)
+        verb = getattr(requests, method)
+        # A proxy named in the environment would get the key and every document.
+        direct = update_wrapper(partial(verb, proxies={"no_proxy": "*"}), verb)
         try:
-            return getattr(client.http, method)(path, *arguments)
+            return client.http.send_request(direct, path, *arguments)
         except MeilisearchApiError as error:
             raise _error(error.code, error.type, error.status_code) from None
         except (MeilisearchError, OSError, ValueError):
