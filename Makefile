@@ -4,18 +4,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 MEMEX := $(BIN)/memex
 
-.PHONY: run stack test lint bench lock
+.PHONY: run stack test lint bench lock bytecode
 
-run: .venv/run.done
+run: .venv/run.done bytecode
 	@scripts/system-packages run
 	@echo "The command is $(CURDIR)/$(MEMEX); link it into a folder on your PATH."
 	@exec $(MEMEX) serve
 
-stack: .venv/run.done
+stack: .venv/run.done bytecode
 	@scripts/system-packages run
 	@exec $(MEMEX) serve --stack
 
-test: lint
+test: lint bytecode
 	@scripts/system-packages test
 	$(BIN)/pytest -n 2 --dist loadfile
 
@@ -26,14 +26,18 @@ lint: .venv/dev.done
 	$(BIN)/lint-imports
 
 # One of them: make bench BENCH=ingest
-BENCH ?= ingest budgets ocr stack web scale soak
-bench: .venv/dev.done
+BENCH ?= ingest budgets ocr stack web related scale soak
+bench: .venv/dev.done bytecode
 	@scripts/system-packages bench
 	@for each in $(BENCH); do $(BIN)/python -m benchmarks.$$each || exit; done
 
 lock: .venv/dev.done
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev \
 		--no-header --no-annotate pyproject.toml -o constraints.txt
+
+# Where Python may not write it by itself, every command would compile memex anew.
+bytecode: | $(BIN)/pip
+	@$(BIN)/python -m compileall -q memex
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \

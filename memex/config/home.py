@@ -27,7 +27,7 @@ class Home:
         self.stack = self.path / "stack"
         self.settings_file = self.path / "memex.toml"
         self.stack_settings_file = self.stack / "settings.toml"
-        self.settings = load_settings([self.settings_file, self.stack_settings_file], settings)
+        self.settings = load_settings(self.settings_file, self.stack_settings_file, settings)
         self.inbox = self.resolve(self.settings.inbox)
         self.processed = self.resolve(self.settings.processed)
         self.kept = [self.resolve(folder) for folder in self.settings.keep]

@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, get_origin
 
@@ -18,16 +18,25 @@ _SECRETS = ("password", "key")
 _URL_CREDENTIALS = re.compile(r"(?<=://).*@")
 
 
-def load_settings(files: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Settings:
-    """Merge the files, the environment and `overrides`; later ones win."""
+def load_settings(
+    file: Path, stack_file: Path | None = None, overrides: Mapping[str, Any] | None = None
+) -> Settings:
+    """Merge the file, the environment and `overrides`; later ones win.
+
+    The stack's file fills in the servers that none of them names.
+    """
     merged: dict[str, Any] = {}
-    layers = [(str(path), _read(path)) for path in files if path.exists()]
-    for origin, values in [*layers, *_environment(), ("the given settings", overrides or {})]:
+    layers = [(str(file), _read(file)), *_environment(), ("the given settings", overrides or {})]
+    for origin, values in layers:
         _refuse_unknown(values, origin)
         for name, value in values.items():
             earlier = merged.get(name)
             both_tables = isinstance(earlier, dict) and isinstance(value, dict)
             merged[name] = {**merged[name], **value} if both_tables else value
+    for name, server in (_read(stack_file) if stack_file else {}).items():
+        # Whole or not at all, so that its secret never goes to another server.
+        if isinstance(own := merged.get(name, {}), dict) and not own.get("url"):
+            merged[name] = own | server
     try:
         return msgspec.convert(merged, Settings, strict=False)
     except msgspec.ValidationError as error:
@@ -49,6 +58,8 @@ def without_secrets(path: Path) -> dict[str, Any]:
 def _read(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text("utf-8-sig"))
+    except FileNotFoundError:
+        return {}
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
         raise SettingsError(f"{path} is not valid TOML in UTF-8: {error}.") from None
 

@@ -18,7 +18,7 @@ def test_the_example_lists_every_setting_at_its_default():
     assert tomllib.loads(example.read_text()) == msgspec.json.decode(
         msgspec.json.encode(Settings())
     )
-    assert load_settings([example]) == Settings()
+    assert load_settings(example) == Settings()
 
 
 def test_the_environment_overrides_single_settings(tmp_path, monkeypatch):
@@ -65,3 +65,13 @@ def test_secrets_are_left_out_of_the_copy(tmp_path):
     )
     copy = without_secrets(home_with(tmp_path, text).settings_file)
     assert copy == {"couchdb": {"url": "http://127.0.0.1:1"}, "meilisearch": {}}
+
+
+def test_the_stacks_secret_goes_only_to_the_stacks_server(tmp_path, monkeypatch):
+    (tmp_path / "stack").mkdir()
+    (tmp_path / "stack/settings.toml").write_text('[couchdb]\nurl = "local"\npassword = "pw"')
+    couchdb = home_with(tmp_path, '[couchdb]\nurl = ""\ndatabase = "mine"').settings.couchdb
+    assert (couchdb.url, couchdb.password, couchdb.database) == ("local", "pw", "mine")
+    monkeypatch.setenv("MEMEX_COUCHDB__URL", "other")
+    couchdb = Home(tmp_path).settings.couchdb
+    assert (couchdb.url, couchdb.password) == ("other", "")
