@@ -1,0 +1,1 @@
+"""Streams of records: Flux, Fix, graphs and the bulk loader."""

@@ -1,0 +1,1 @@
+"""The commands that Flux has built in."""
