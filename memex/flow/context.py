@@ -12,6 +12,14 @@ from memex.flow.errors import FlowError, Place, suggestion
 
 
 @dataclass
+class Demand:
+    """What a module tells the one before it, which may use that to save work."""
+
+    names: frozenset[str] | None = None
+    """If set, no other top-level field can matter."""
+
+
+@dataclass
 class Context:
     """Use it in a `with`: output files take their places only if the block succeeds."""
 
@@ -31,6 +39,10 @@ class Context:
     """Where the command stands in its script."""
     keep_order: bool = False
     """Whether all that follow take records made by `record.in_order`."""
+    asks: Demand = field(default_factory=Demand)
+    """A module fills this in when it is called."""
+    asked: Demand = field(default_factory=Demand)
+    """The next module's `asks`, complete once items flow."""
     drafts: Drafts = field(default_factory=Drafts)
 
     def __enter__(self) -> Self:
