@@ -112,6 +112,6 @@ class Editing(Finding):
         # This form is for any year, also those too unlikely to be looked for in a text.
         with suppress(ValueError):
             return Date.fromisoformat(given.strip()).isoformat()
-        from memex.extract.facts.dates import typed_date
+        from memex.text.dates import typed_date
 
         return typed_date(given, self.home.settings.dates.order).isoformat()

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memex.errors import UsageError
-from memex.extract.facts.dates import find_dates, typed_date
 from memex.extract.facts.identifiers import find_identifiers
 from memex.extract.facts.language import detect_language
+from memex.text.dates import find_dates, typed_date
 from tests.support.files import message
 from tests.support.scans import ENGLISH, GERMAN, text_pdf
 from tests.support.shared import shared

@@ -5,8 +5,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from memex.document import Fields
-from memex.extract.facts.dates import find_dates
 from memex.extract.facts.language import detect_language
+from memex.text.dates import find_dates
 
 _MAX_FRONT_MATTER = 20_000
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(.*?\n)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)

@@ -4,9 +4,9 @@ import re
 from datetime import date, timedelta
 from enum import IntEnum
 
-from memex.extract.facts.dates import Mention, date_in_name, find_dates, iso_date
 from memex.extract.facts.identifiers import before_references
 from memex.extract.model import Extraction, Job
+from memex.text.dates import Mention, date_in_name, find_dates, iso_date
 
 # About a full page. A longer text is no letter, and the dates in its sentences are history.
 _OPENING_CHARACTERS = 7000

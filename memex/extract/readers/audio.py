@@ -3,9 +3,9 @@
 from tinytag import TinyTag, UnsupportedFormatError
 
 from memex.extract import tika
-from memex.extract.facts.dates import iso_date
 from memex.extract.model import Extraction, Job
 from memex.extract.tika_result import collapse
+from memex.text.dates import iso_date
 
 # Longer than any lyrics: some programs keep their own data in a tag.
 _MAX_TAG_CHARACTERS = 50_000

@@ -6,10 +6,10 @@ from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser
 
-from memex.extract.facts.dates import iso_date
 from memex.extract.model import Extraction, Job
 from memex.extract.readers.plain import load_text
 from memex.extract.tika_result import collapse
+from memex.text.dates import iso_date
 
 # A line break before these tags keeps the words of neighbouring blocks apart, while a word
 # with markup inside stays whole. That is several times faster than walking the tree.
