@@ -1,7 +1,8 @@
 """A document as it is stored, and the merge of its layers that users see."""
 
+import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any, Literal, Self
 
@@ -14,15 +15,19 @@ FORMAT = 1
 PAGE_BREAK = "\f"
 
 Status = Literal["ok", "pending", "locked", "failed"]
-Via = Literal["inbox", "add", "kept", "container"]
+Via = Literal["inbox", "add", "kept", "container", "record"]
 Fields = dict[str, Any]
 
 # Facts about the stored thing itself, which no layer can change.
 FIXED_FIELDS = frozenset(
     {"_id", "format", "size", "added", "sources", "parents", "status", "reason", "file_name"}
     | {"year", "month", "day", "trashed", "superseded", "layers", "pieces"}
-    | {"pulled", "memex_base", "memex_checksum"}
+    | {"pulled", "memex_base", "memex_checksum", "record"}
 )
+RECORD_TYPE = "application/x-record+json"
+# A record's field of one of these names would pass for memex's own.
+_OWN_FIELDS = FIXED_FIELDS | {"title", "date", "date_source", "content_type", "file_type", "pages"}
+_OWN_FIELDS |= {"language", "authors", "note", "tags", "removed_tags", "conflicts", "components"}
 
 
 # Told the name of a long job, how much of it is done, and how much there is.
@@ -76,7 +81,41 @@ class Source(Struct, kw_only=True, omit_defaults=True):
         return tuple(filter(None, self.path.removeprefix(self.root or "").split("/")[:-1]))
 
 
-class Layers(Struct, kw_only=True):
+def record_id(collection: str, key: str) -> str:
+    return hashlib.sha256(f"memex record\0{collection}\0{key}".encode()).hexdigest()
+
+
+class Record(Struct, omit_defaults=True):
+    """A row, a feed entry or an RDF subject."""
+
+    key: str
+    fields: Fields
+    # Each is a label and another record's key, and its collection if that is another.
+    references: Sequence[tuple[str, ...]] = ()
+    # Filled in when it is written.
+    collection: str = ""
+
+    def targets(self) -> list[tuple[str, str]]:
+        """The label of each reference, and the id that it points to."""
+        return [
+            (each[0], record_id(each[2] if len(each) > 2 else self.collection, each[1]))
+            for each in self.references
+        ]
+
+    def shown(self) -> Fields:
+        """Its part of the merged document."""
+        fields = self.fields
+        shadowed = {k: v for k, v in fields.items() if k in _OWN_FIELDS or k.startswith("_")}
+        about = {"collection": self.collection, "key": self.key, "shadowed": shadowed}
+        return {
+            "content_type": RECORD_TYPE,
+            "file_type": "record",
+            **{name: value for name, value in fields.items() if name not in shadowed},
+            "record": about | {"references": list(map(list, self.references))},
+        }
+
+
+class Layers(Struct, kw_only=True, omit_defaults=True):
     """Who said what. A later layer wins; `tags` add up, less each layer's `removed_tags`."""
 
     extracted: Fields = {}
@@ -98,6 +137,8 @@ class Document(Struct, kw_only=True):
     # Which edits from CouchDB it has taken in, so that none is applied twice.
     pulled: Fields = {}
     format: int = FORMAT
+    # Set if it is a record, which lies in a batch and has no files of its own.
+    record: Record | None = None
 
     @property
     def superseded(self) -> bool:
@@ -156,6 +197,8 @@ class Document(Struct, kw_only=True):
             "authors": [],
             "note": "",
         }
+        if self.record:
+            merged |= {"date": self.added[:10], "date_source": "added", **self.record.shown()}
         for label in Layers.__struct_fields__:
             layer = getattr(self.layers, label)
             merged.update((key, value) for key, value in layer.items() if key not in FIXED_FIELDS)
@@ -182,6 +225,8 @@ class Document(Struct, kw_only=True):
         """The whole of `<id>.couchdb.json`: the merged fields and what they were merged from."""
         layers = msgspec.structs.asdict(self.layers)
         stored = self.fields() | {"format": self.format, "layers": layers, "pieces": self.pieces}
+        if self.record:
+            stored["record"] = self.record
         return stored | {"pulled": self.pulled} if self.pulled else stored
 
     @classmethod

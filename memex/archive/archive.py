@@ -1,8 +1,9 @@
 """Open a home's archive, making it only when that is surely what is wanted."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 import msgspec
 
@@ -12,8 +13,9 @@ from memex.archive.disk import Disk
 from memex.archive.locks import locked
 from memex.archive.mounts import require_mounted
 from memex.archive.reader import ArchiveReader, Identity
+from memex.archive.record_pieces import text_of
 from memex.config import Home
-from memex.document import FORMAT
+from memex.document import FORMAT, Document
 from memex.errors import ArchiveError
 
 
@@ -23,6 +25,8 @@ class Archive(ArchiveReader):
         self.disk = disk or Disk()
         self.journal = Journal(self.disk, self.root, always_rsync=home.settings.rsync.always)
         self._home = home
+        # Finds a record's latest state, which it takes a catalog to know.
+        self.find_record: Callable[[str], Document | None] = lambda id: None
         # Says that this home has stored documents, and in which archive.
         self._memory = home.path / "archive-id"
         if self.identity() is None:
@@ -41,6 +45,18 @@ class Archive(ArchiveReader):
     @property
     def is_new_to_home(self) -> bool:
         return not self._memory.exists()
+
+    def text(self, id: str) -> str:
+        try:
+            return super().text(id)
+        except FileNotFoundError:
+            if (found := self.find_record(id)) and found.record:
+                return text_of(found.record)
+            raise
+
+    def metadata(self, id: str) -> dict[str, Any]:
+        found = self.find_record(id)
+        return found.record.fields if found and found.record else super().metadata(id)
 
     @contextmanager
     def lock(self, *, wait: bool = True) -> Iterator[bool]:
@@ -64,7 +80,7 @@ class Archive(ArchiveReader):
 
         if self.is_new_to_home:
             uuid = str(uuid4())
-        elif any(self.ids()):
+        elif any(self.ids()) or self.batch_names():
             uuid = self._memory.read_text()
         else:
             raise self._missing()

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import msgspec
 
-from memex.archive import layout, marks
+from memex.archive import batches, layout, marks
 from memex.archive.disk import Disk
 from memex.document import Document
 
@@ -55,6 +55,16 @@ class Commit:
             self._write(relative, content, self.intent.pieces, document.pieces[suffix])
         self._write(layout.piece(id, layout.MARK), marks.encode(document), self.intent.marks)
         self.intent.ids.append(id)
+
+    def add_batch(self, number: int, content: bytes) -> str:
+        """A batch is its records' commit mark. Returns its name."""
+        name = batches.name_for(number, content)
+        if name not in self.digests:
+            self._write(batches.relative(name), content, self.intent.marks, batches.digest_of(name))
+        return name
+
+    def remove_batch(self, name: str) -> None:
+        self.intent.removed_pieces.append(batches.relative(name))
 
     def remove_document(self, id: str, tombstone: bytes | None) -> None:
         if tombstone:

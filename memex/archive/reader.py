@@ -2,7 +2,7 @@
 
 import errno
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from memex.archive import layout, marks
+from memex.archive import batches, layout, marks
 from memex.document import FORMAT, Document, refuse_newer
 from memex.errors import ArchiveError
 
@@ -50,12 +50,7 @@ class ArchiveReader:
 
     def mark(self, id: str) -> bytes:
         """The bytes of a commit mark; none if it is missing or lies on a bad sector."""
-        try:
-            return self._read(layout.piece(id, layout.MARK))
-        except OSError as error:
-            if error.errno not in (errno.ENOENT, errno.EIO):
-                raise
-            return b""
+        return self._read_or_nothing(layout.piece(id, layout.MARK))
 
     def document(self, id: str, *, salvage: bool = False) -> Document | None:
         """The stored document; None if its commit mark is missing or damaged."""
@@ -91,6 +86,22 @@ class ArchiveReader:
                 if name[64:] == layout.MARK and layout.ID.match(name):
                     yield name[:64]
 
+    def batch_names(self) -> list[str]:
+        """The lowest number first."""
+        return list(filter(batches.is_name, self.names(batches.FOLDER)))
+
+    def batch(self, name: str) -> bytes:
+        """The bytes of a batch, unchecked; none if it is missing or lies on a bad sector."""
+        return self._read_or_nothing(batches.relative(name))
+
+    def batches_holding(self, ids: Container[str]) -> list[str]:
+        """Those with any state of one of these records, also an outdated one."""
+        return [
+            name
+            for name in self.batch_names()
+            if any(batches.id_in(line) in ids for line in batches.lines_in(self.batch(name)))
+        ]
+
     def tombstone(self, id: str) -> layout.Tombstone | None:
         try:
             return msgspec.json.decode(self._read(layout.tombstone(id)), type=layout.Tombstone)
@@ -103,6 +114,14 @@ class ArchiveReader:
     def tombstones(self) -> dict[str, layout.Tombstone]:
         ids = filter(layout.ID.fullmatch, self.names(layout.REMOVED))
         return {id: stone for id in ids if (stone := self.tombstone(id))}
+
+    def _read_or_nothing(self, relative: str) -> bytes:
+        try:
+            return self._read(relative)
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.EIO):
+                raise
+            return b""
 
     def _read(self, relative: str) -> bytes:
         with open(self.path(relative), "rb", buffering=0) as file:

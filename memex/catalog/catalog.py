@@ -1,7 +1,7 @@
 """Look documents up, and record their changes. Writers hold the archive's lock."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,6 +10,7 @@ import msgspec
 from memex.catalog.database import Database, is_damage
 from memex.catalog.follower import Change, Position
 from memex.catalog.known_files import KnownFiles
+from memex.catalog.records import Filed, RecordTable
 from memex.catalog.ties import Tie, ties_of
 from memex.catalog.views import View
 from memex.catalog.work import WorkQueue
@@ -19,6 +20,8 @@ from memex.errors import NotFoundError, UsageError
 State = Literal["visible", "trashed", "superseded", "purged", "dropped"]
 
 _TIED = "SELECT id FROM ties WHERE kind = ? AND value = ? LIMIT ?"
+# The view rows of more records than this wait until a view is asked for.
+_FEW_RECORDS = 20
 
 
 class Catalog:
@@ -27,6 +30,7 @@ class Catalog:
         self.views = views
         self.files = KnownFiles(self.database)
         self.work = WorkQueue(self.database)
+        self.records = RecordTable(self.database)
 
     def execute(self, sql: str, *values: Any) -> sqlite3.Cursor:
         return self.database.connection.execute(sql, values)
@@ -128,8 +132,7 @@ class Catalog:
     def position(self) -> Position:
         """The end of the change feed."""
         meta = self.meta()
-        (seq,) = self.execute("SELECT coalesce(max(seq), 0) FROM documents").fetchone()
-        return Position(meta["archive"], meta["epoch"], seq)
+        return Position(meta["archive"], meta["epoch"], self._last_seq())
 
     def changes(self, after: int, limit: int) -> tuple[list[Change], int]:
         """The next changes, and the seq of the last."""
@@ -151,21 +154,40 @@ class Catalog:
         )
 
     def put(self, document: Document) -> None:
-        from memex.catalog.view_rows import insert_rows
-
         self._unlist(document.id)
         state = "trashed" if document.trashed else "visible" if document.visible else "superseded"
         identity = document.layers.extracted.get("identity")
         self.execute(
-            "REPLACE INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            "REPLACE INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL)",
             *(document.id, state, document.status, document.size, identity),
             msgspec.json.encode(document),
         )
         db = self.database.connection
         db.executemany("INSERT INTO ties VALUES (?, ?, ?)", _ties(document))
-        insert_rows(db, self.views.values(), document)
+        self._insert_view_rows([document])
         if document.status == "pending":
             self.work.enqueue(document)
+
+    def put_records(self, records: Sequence[Filed], number: int, replaced: Iterable[str]) -> None:
+        """List records of one batch. `replaced` names at least those that are listed already."""
+        for id in replaced:
+            self._unlist(id)
+        if len(records) > _FEW_RECORDS:
+            self.execute("INSERT OR IGNORE INTO meta VALUES ('unviewed', ?)", self._last_seq() + 1)
+        else:
+            self._insert_view_rows(document for document, _ in records)
+        self.records.insert(records, number)
+        titled = (document for document, _ in records if document.layers.user)
+        ties = [tie for document in titled for tie in _ties(document)]
+        self.database.connection.executemany("INSERT INTO ties VALUES (?, ?, ?)", ties)
+
+    def complete_views(self, *, anew: bool) -> None:
+        """Add the rows that were put off, or make all of them again."""
+        if anew:
+            self.execute("DELETE FROM view_rows")
+        first = 0 if anew else int(self.meta().get("unviewed", 0))
+        self._insert_view_rows(self._documents("seq >= ?", first))
+        self.execute("DELETE FROM meta WHERE name = 'unviewed'")
 
     def remove(self, id: str, *, purged: bool, identity: str | None = None) -> None:
         """The identity of a purged message keeps other copies of it out too."""
@@ -186,6 +208,16 @@ class Catalog:
             sql = "DELETE FROM ties WHERE kind = ? AND value = ? AND id = ?"
             db.executemany(sql, _ties(earlier))
             delete_rows(db, self.views.values(), earlier)
+            if earlier.record:
+                self.records.unlink([earlier])
+
+    def _insert_view_rows(self, documents: Iterable[Document]) -> None:
+        from memex.catalog.view_rows import insert_rows
+
+        insert_rows(self.database.connection, self.views.values(), documents)
+
+    def _last_seq(self) -> int:
+        return int(self.execute("SELECT coalesce(max(seq), 0) FROM documents").fetchone()[0])
 
     def _documents(self, where: str, *values: Any) -> Iterator[Document]:
         rows = self.execute(f"SELECT body FROM documents WHERE body NOT NULL AND {where}", *values)

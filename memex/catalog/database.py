@@ -9,10 +9,11 @@ from pathlib import Path
 
 import msgspec
 
+from memex.archive import batches
 from memex.document import Document
 
 # Raise it with any change to the tables; the catalog is then built anew.
-SCHEMA_VERSION = "2"
+SCHEMA_VERSION = "3"
 
 _TABLES = """
 CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
@@ -25,13 +26,21 @@ CREATE TABLE documents (
     status TEXT,
     size INTEGER,
     identity TEXT,
-    body BLOB
+    body BLOB,
+    -- For a record, the number of the batch that holds this state; the body is its line there.
+    batch INTEGER
 );
 CREATE INDEX documents_by_status ON documents (status, state, size);
 CREATE INDEX documents_by_identity ON documents (identity) WHERE identity IS NOT NULL;
 
 -- Finds documents by a source's path, lineage or parent.
 CREATE TABLE ties (kind TEXT, value TEXT, id TEXT, PRIMARY KEY (kind, value, id)) WITHOUT ROWID;
+
+-- `whole` is false for a batch that was damaged before the catalog had read it.
+CREATE TABLE batches (name TEXT PRIMARY KEY, whole INTEGER) WITHOUT ROWID;
+
+-- References between records, by the first 15 digits of their ids.
+CREATE TABLE refs (target INTEGER, source INTEGER, PRIMARY KEY (target, source)) WITHOUT ROWID;
 
 CREATE TABLE view_rows (
     view TEXT, sort BLOB, id TEXT, key BLOB, PRIMARY KEY (view, sort, id)
@@ -63,6 +72,7 @@ _TROUBLE_AROUND = (
     *(sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM, sqlite3.SQLITE_NOMEM),
 )
 _WAIT_SECONDS = 60
+_ROOMY_KILOBYTES = 64_000
 
 
 def is_damage(error: BaseException) -> bool:
@@ -103,6 +113,18 @@ class Database:
         with connection:
             yield connection
 
+    @contextmanager
+    def roomy(self) -> Iterator[None]:
+        """For a large transaction, whose pages would else be written many times over."""
+        db = self.connection
+        (usual,) = db.execute("PRAGMA cache_size").fetchone()
+        db.execute(f"PRAGMA cache_size = -{_ROOMY_KILOBYTES}")
+        try:
+            yield
+        finally:
+            with suppress(sqlite3.Error):
+                db.execute(f"PRAGMA cache_size = {usual}")
+
     def create(self) -> None:
         """Start again with empty tables."""
         # An empty file stays: a reader that has it open would delete its successor's log.
@@ -123,8 +145,9 @@ class Database:
             db = self.connection
             if db.execute(schema).fetchall() != expected:
                 return False
-            for (body,) in db.execute("SELECT body FROM documents WHERE body NOT NULL"):
-                Document.parse(body)
+            for body, batch in db.execute("SELECT body, batch FROM documents WHERE body NOT NULL"):
+                if not (batches.is_whole(body) if batch else Document.parse(body)):
+                    return False
             for (key,) in db.execute("SELECT DISTINCT key FROM view_rows"):
                 msgspec.json.decode(key)
             return bool(db.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",))

@@ -1,24 +1,22 @@
 """Change the archive and its catalog together, and bring them back in step after a crash."""
 
-import hashlib
 import logging
 import os
 import shutil
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import msgspec
 
 from memex.archive.archive import Archive
 from memex.archive.commit import Commit
 from memex.archive.disk import Disk
-from memex.archive.layout import tombstone_content
 from memex.archive.staging import Workspace
 from memex.catalog.catalog import Catalog
 from memex.catalog.database import SCHEMA_VERSION, is_damage
 from memex.catalog.rebuild import catch_up, refill
+from memex.catalog.transaction import Transaction
 from memex.catalog.views import Row, View, ViewQuery, declared_views
 from memex.config import Home
 from memex.document import Document, Progress, no_progress
@@ -26,77 +24,7 @@ from memex.errors import NotFoundError, describe, nearest
 
 log = logging.getLogger(__name__)
 
-
-class Transaction:
-    """The changes of one commit. The catalog shows them at once, to this thread alone."""
-
-    def __init__(self, archive: Archive, catalog: Catalog) -> None:
-        self._archive, self.catalog = archive, catalog
-        self._documents: dict[str, Document] = {}
-        self._originals: dict[str, str | Path] = {}
-        self._pieces: dict[str, Mapping[str, bytes]] = {}
-        self._stale: dict[str, set[str]] = {}
-        # The tombstone of each removed document, if it gets one.
-        self._removed: dict[str, bytes | None] = {}
-        self._returning: set[str] = set()
-
-    def get(self, id: str) -> Document | None:
-        """Reread a document. The catalog's copy stands in for a damaged one."""
-        if id in self._documents:
-            return self._documents[id]
-        listed = self.catalog.get(id)
-        return listed and (self._archive.document(id) or listed)
-
-    def put(
-        self,
-        document: Document,
-        *,
-        original: str | Path | None = None,
-        pieces: Mapping[str, bytes] | None = None,
-    ) -> None:
-        """Store a document. A staged `original` is moved in; `pieces` replace the derived ones."""
-        id = document.id
-        if original is not None:
-            self._originals[id] = original
-            if self.catalog.state(id) in ("purged", "dropped"):
-                self._returning.add(id)
-        if pieces is not None:
-            self._pieces[id] = pieces
-            self._stale.setdefault(id, set()).update(document.pieces)
-            document.pieces = {
-                suffix: hashlib.sha256(content).hexdigest() for suffix, content in pieces.items()
-            }
-        self._removed.pop(id, None)
-        self._documents[id] = document
-        self.catalog.put(document)
-
-    def has_original(self, id: str) -> bool:
-        return id in self._originals
-
-    def remove(self, id: str, *, purge: bool) -> None:
-        """Take a document out for good. A purge leaves a tombstone, which keeps it out."""
-        if document := self.get(id):
-            identity = document.layers.extracted.get("identity")
-        else:
-            identity = stone.identity if (stone := self._archive.tombstone(id)) else None
-        identity = identity if purge else None
-        self._documents.pop(id, None)
-        self._removed[id] = tombstone_content(purged=True, identity=identity) if purge else None
-        self.catalog.remove(id, purged=purge, identity=identity)
-
-    def __bool__(self) -> bool:
-        return bool(self._documents or self._removed)
-
-    def gather(self, commit: Commit) -> None:
-        for id, document in self._documents.items():
-            if id in self._originals:
-                commit.add_original(id, self._originals[id])
-            if id in self._returning:
-                commit.remove_tombstone(id)
-            commit.add_document(document, self._pieces.get(id, {}))
-            commit.remove_pieces(id, self._stale.get(id, set()).difference(document.pieces))
-        for id, tombstone in self._removed.items():
-            commit.remove_document(id, tombstone)
+__all__ = ["Store", "Transaction"]
 
 
 class Store:
@@ -105,6 +33,7 @@ class Store:
         self.archive = Archive(home, disk)
         self.views = declared_views(home.settings)
         self.catalog = Catalog(home.index / "catalog.sqlite", self.views)
+        self.archive.find_record = self.catalog.records.get
         # Called after each commit of this process.
         self.listeners: list[Callable[[], None]] = []
 
@@ -146,7 +75,7 @@ class Store:
     def refresh(self, *, views: bool = False) -> None:
         """Before reading: mend a catalog that is missing, outdated or cut off by a crash."""
         meta = self.catalog.meta()
-        usable = self._is_ours(meta) and not (views and meta.get("views") != self._view_version())
+        usable = self._is_ours(meta) and not (views and self._lacks_rows(meta))
         journal = self.archive.journal
         is_settled = usable and meta["head"] == journal.head() and not meta.get("scrub")
         if is_settled and not journal.is_open():
@@ -258,12 +187,13 @@ class Store:
         return msgspec.json.encode((VERSION, self.views)).decode()
 
     def _refresh_views(self) -> None:
-        """Make the rows again when the declared views have changed."""
-        from memex.catalog.view_rows import insert_rows
+        """Add the rows of records loaded in bulk, or all if the declared views have changed."""
+        catalog, meta = self.catalog, self.catalog.meta()
+        if self._lacks_rows(meta):
+            catalog.views = self.views
+            with catalog.database.roomy(), catalog.database.transaction():
+                catalog.complete_views(anew=meta["views"] != self._view_version())
+                catalog.set_meta(views=self._view_version())
 
-        if self.catalog.meta()["views"] != self._view_version():
-            with self.catalog.database.transaction() as db:
-                db.execute("DELETE FROM view_rows")
-                for document in self.catalog.all():
-                    insert_rows(db, self.views.values(), document)
-                self.catalog.set_meta(views=self._view_version())
+    def _lacks_rows(self, meta: dict[str, str]) -> bool:
+        return meta.get("views") != self._view_version() or "unviewed" in meta

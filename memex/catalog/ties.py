@@ -16,6 +16,9 @@ _URL_START = re.compile(r"^(?:\w+://)?(?:www\.)?")
 
 
 def ties_of(document: Document) -> set[tuple[Tie, str]]:
+    if document.record:
+        title = document.layers.user.get("title")
+        return {("name", name_key(title))} if title and document.visible else set()
     ties: set[tuple[Tie, str]] = set()
     for source in document.sources:
         if source.parent:

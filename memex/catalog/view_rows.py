@@ -2,7 +2,7 @@
 
 import itertools
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -14,10 +14,12 @@ from memex.document import Document
 from memex.errors import UsageError
 
 
-def insert_rows(db: sqlite3.Connection, views: Iterable[View], document: Document) -> None:
+def insert_rows(
+    db: sqlite3.Connection, views: Collection[View], documents: Iterable[Document]
+) -> None:
     db.executemany(
         "INSERT OR IGNORE INTO view_rows VALUES (?, ?, ?, ?)",
-        [(*row, msgspec.json.encode(key)) for row, key in _rows(views, document)],
+        ((*row, msgspec.json.encode(key)) for each in documents for row, key in _rows(views, each)),
     )
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from memex.document import Document, Fields
 from memex.errors import UsageError
 from memex.facade.base import entry
-from memex.facade.finding import Finding
+from memex.facade.recording import Recording
 from memex.facade.values import as_list, clean_tags, clean_text
 from memex.upkeep import removal
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Ids = str | Iterable[str]
 
 
-class Editing(Finding):
+class Editing(Recording):
     @entry
     def select(self, query: str, *, live: bool = True, trashed: bool = False) -> list[str]:
         """The ids of all that match a query as written: no typos, stems or prefixes."""

@@ -89,8 +89,12 @@ class Finding(Base):
 
     @entry
     def original(self, id: str) -> Path:
-        """The archived original. It is read-only, and named by its id."""
-        return self.store.archive.original(self.store.catalog.resolve(id).id)
+        """The archived original. It is read-only, and named by its id.
+
+        A record has none, so this is then its `named_copy`: its fields as JSON.
+        """
+        document = self.store.catalog.resolve(id)
+        return self.named_copy(id) if document.record else self.store.archive.original(document.id)
 
     @entry
     def named_copy(self, id: str) -> Path:

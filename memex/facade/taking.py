@@ -124,7 +124,7 @@ class Taking(Base):
             unread = (catalog.with_status(each) for each in ("failed", "locked", "pending"))
             documents = [document for some in unread for document in some]
         else:
-            documents = [catalog.resolve(id) for id in as_list(ids)]
+            documents = [each for each in map(catalog.resolve, as_list(ids)) if not each.record]
         with self.store.change():
             for document in documents:
                 catalog.work.finish(document.id)
@@ -142,6 +142,7 @@ class Taking(Base):
         arrivals = [
             Arrival(path=str(self.store.archive.original(each.id)), size=each.size, source=None)
             for each in filter(None, map(self.store.catalog.get, ids))
+            if not each.record
         ]
         return self._take(arrivals, Report(), progress)
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from memex.document import FIXED_FIELDS, Document, epoch_seconds
 from memex.search.periods import day_number
-from memex.search.values import VALUE_KEYS, language_key, type_names
+from memex.search.values import VALUE_KEYS, language_key, tag_key, type_names
 
 # Fields that describe the file to programs, or that are searched in another way.
 _UNSEARCHED = FIXED_FIELDS | {"title", "date", "date_source", "content_type", "file_type"}
@@ -30,6 +30,8 @@ class Entry(Struct, array_like=True):
     paths: list[str]
     # Folder names, tags, authors, the note and the fields that rules or users add.
     labels: list[str]
+    # That of a record.
+    collection: str = ""
 
     @classmethod
     def of(cls, document: Document) -> Self:
@@ -51,6 +53,7 @@ class Entry(Struct, array_like=True):
             names=_texts([source.name for source in sources]),
             paths=_texts([source.path for source in sources]),
             labels=_texts([["/".join(source.folders) for source in sources], labels]),
+            collection=document.record.collection if document.record else "",
         )
 
     def headings(self) -> list[str]:
@@ -64,6 +67,8 @@ class Entry(Struct, array_like=True):
         """Each filter that the document passes, as `field:key`."""
         values = {"tag": self.tags, "lang": [self.language], "status": [self.status]}
         keys = [f"{f}:{VALUE_KEYS[f](v)}" for f in values for v in values[f] if v]
+        if self.collection:
+            keys.append(f"collection:{tag_key(self.collection)}")
         return keys + [f"type:{name}" for name in self._type_names()]
 
     def facets(self) -> dict[str, list[str]]:
@@ -85,7 +90,7 @@ class Entry(Struct, array_like=True):
         return {"date": ((year * 13 + month) * 32 + day) << 41 | added, "added": added}
 
     def _type_names(self) -> tuple[str, ...]:
-        return type_names(self.content_type, splitext(self.file_name)[1])
+        return type_names(self.content_type, "" if self.collection else splitext(self.file_name)[1])
 
 
 def text_or_nothing(text: Callable[[str], str], id: str) -> str:

@@ -1,0 +1,106 @@
+"""The catalog's side of records: which batch holds each, and who refers to whom."""
+
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from memex.archive import batches
+from memex.catalog.database import Database
+from memex.document import Document
+
+# A record, and its line in a batch.
+Filed = tuple[Document, bytes]
+
+_AMONG = "id IN (SELECT value FROM json_each(?))"
+
+
+class RecordTable:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, id: str) -> Document | None:
+        """None also for a document that is a file."""
+        row = self._execute("SELECT body FROM documents WHERE id = ? AND batch", id).fetchone()
+        return Document.parse(checked(row[0])) if row else None
+
+    def look_up(self, ids: Collection[str]) -> dict[str, Document | None]:
+        """Those that the catalog knows, with None for one that was purged."""
+        rows = self._execute(f"SELECT id, body FROM documents WHERE {_AMONG}", _listed(ids))
+        return {id: Document.parse(checked(body)) if body else None for id, body in rows}
+
+    def ids(self, number: int | None = None) -> set[str]:
+        """Of all records, or of those whose latest state lies in one batch."""
+        sql = "SELECT id FROM documents WHERE batch = coalesce(?, batch)"
+        return {id for (id,) in self._execute(sql, number)}
+
+    def numbers(self, ids: Collection[str]) -> dict[str, int]:
+        """The batch that holds the latest state of each."""
+        sql = f"SELECT id, batch FROM documents WHERE batch AND {_AMONG}"
+        return dict(self._execute(sql, _listed(ids)))
+
+    def lines(self, number: int) -> list[bytes]:
+        rows = self._execute("SELECT body FROM documents WHERE batch = ? ORDER BY seq", number)
+        return [line for (line,) in rows]
+
+    def batches(self) -> dict[str, bool]:
+        """The names of the batch files, and whether the catalog has read each in full."""
+        return {name: bool(whole) for name, whole in self._execute("SELECT * FROM batches")}
+
+    def last_number(self) -> int:
+        (name,) = self._execute("SELECT max(name) FROM batches").fetchone()
+        return batches.number_of(name) if name else 0
+
+    def note_batch(self, name: str, *, whole: bool = True) -> None:
+        self._execute("REPLACE INTO batches VALUES (?, ?)", name, whole)
+
+    def forget_batch(self, name: str) -> None:
+        self._execute("DELETE FROM batches WHERE name = ?", name)
+
+    def referring_to(self, id: str, limit: int) -> Iterator[Document]:
+        sql = "SELECT source FROM refs WHERE target = ? LIMIT ?"
+        for (source,) in self._execute(sql, _short(id), limit).fetchall():
+            start = f"{source:015x}"
+            sql = "SELECT body FROM documents WHERE id > ? AND id < ? AND batch"
+            yield from (Document.parse(body) for (body,) in self._execute(sql, start, f"{start}g"))
+
+    def insert(self, records: Sequence[Filed], number: int) -> None:
+        db = self._database.connection
+        db.executemany(
+            f"REPLACE INTO documents VALUES (NULL, ?, ?, 'ok', ?, NULL, ?, {number:d})",
+            [(d.id, "trashed" if d.trashed else "visible", d.size, line) for d, line in records],
+        )
+        references = _references(document for document, _ in records)
+        db.executemany("INSERT OR IGNORE INTO refs VALUES (?, ?)", references)
+
+    def unlink(self, documents: Iterable[Document]) -> None:
+        sql = "DELETE FROM refs WHERE target = ? AND source = ?"
+        self._database.connection.executemany(sql, _references(documents))
+
+    def _execute(self, sql: str, *values: Any) -> sqlite3.Cursor:
+        return self._database.connection.execute(sql, values)
+
+
+def checked(line: bytes) -> bytes:
+    """The catalog's copy goes back into the archive with each edit, so it has to be right."""
+    if not batches.is_whole(line):
+        raise msgspec.DecodeError("A record in the catalog does not have its checksum")
+    return line
+
+
+def _references(documents: Iterable[Document]) -> list[tuple[int, int]]:
+    return [
+        (_short(target), _short(each.id))
+        for each in documents
+        if each.record and each.record.references and not each.trashed
+        for _, target in each.record.targets()
+    ]
+
+
+def _short(id: str) -> int:
+    return int(id[:15], 16)
+
+
+def _listed(ids: Collection[str]) -> str:
+    return msgspec.json.encode(sorted(ids)).decode()

@@ -1,0 +1,153 @@
+"""The changes of one commit."""
+
+import hashlib
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from memex.archive import batches
+from memex.archive.archive import Archive
+from memex.archive.commit import Commit
+from memex.archive.layout import tombstone_content
+from memex.catalog.catalog import Catalog
+from memex.catalog.records import checked
+from memex.document import Document
+from memex.errors import ArchiveError
+
+
+class Transaction:
+    """The catalog shows the changes at once, to this thread alone."""
+
+    def __init__(self, archive: Archive, catalog: Catalog) -> None:
+        self._archive, self.catalog = archive, catalog
+        self._documents: dict[str, Document] = {}
+        self._originals: dict[str, str | Path] = {}
+        self._pieces: dict[str, Mapping[str, bytes]] = {}
+        self._stale: dict[str, set[str]] = {}
+        # The tombstone of each removed document, if it gets one.
+        self._removed: dict[str, bytes | None] = {}
+        self._returning: set[str] = set()
+        # The lines of this commit's batch, the records that leave all batches, and those mended.
+        self._lines: dict[str, bytes] = {}
+        self._erased: set[str] = set()
+        self._listed_in: set[int] = set()
+        self._mended: dict[str, bytes] = {}
+
+    def get(self, id: str) -> Document | None:
+        """Reread a document. The catalog's copy stands in for a damaged one."""
+        if id in self._documents:
+            return self._documents[id]
+        listed = self.catalog.get(id)
+        if listed and listed.record:
+            return self.catalog.records.get(id)
+        return listed and (self._archive.document(id) or listed)
+
+    def put(
+        self,
+        document: Document,
+        *,
+        original: str | Path | None = None,
+        pieces: Mapping[str, bytes] | None = None,
+    ) -> None:
+        """Store a document. A staged `original` is moved in; `pieces` replace the derived ones."""
+        id = document.id
+        if document.record:
+            state = self.catalog.state(id)
+            self.put_records([document], [id], [id] if state in ("purged", "dropped") else [])
+            return
+        if original is not None:
+            self._originals[id] = original
+            if self.catalog.state(id) in ("purged", "dropped"):
+                self._returning.add(id)
+        if pieces is not None:
+            self._pieces[id] = pieces
+            self._stale.setdefault(id, set()).update(document.pieces)
+            document.pieces = {
+                suffix: hashlib.sha256(content).hexdigest() for suffix, content in pieces.items()
+            }
+        self._removed.pop(id, None)
+        self._documents[id] = document
+        self.catalog.put(document)
+
+    def put_records(
+        self, documents: Sequence[Document], replaced: Collection[str], returning: Collection[str]
+    ) -> None:
+        """Store records, of which some replace an earlier state and some return from a purge."""
+        if documents:
+            records = [(document, batches.line_of(document)) for document in documents]
+            self._lines.update([(document.id, line) for document, line in records])
+            self._returning.update(returning)
+            self.catalog.put_records(records, self._number, replaced)
+
+    def mend_batch(self, name: str, copy: bytes | None) -> None:
+        """Replace a damaged or missing batch: by a sound copy, or else from the catalog."""
+        if copy is None:
+            copy = batches.content_of(
+                map(checked, self.catalog.records.lines(batches.number_of(name)))
+            )
+        self._mended[name] = copy
+
+    def has_original(self, id: str) -> bool:
+        return id in self._originals
+
+    def remove(self, id: str, *, purge: bool) -> None:
+        """Take a document out for good. A purge leaves a tombstone, which keeps it out."""
+        if document := self.get(id):
+            identity = document.layers.extracted.get("identity")
+        else:
+            identity = stone.identity if (stone := self._archive.tombstone(id)) else None
+        identity = identity if purge else None
+        # One that is gone already may be a record, of which a mirror's batches still have lines.
+        if not document or document.record:
+            self._erased.add(id)
+            self._lines.pop(id, None)
+            self._listed_in.update(self.catalog.records.numbers([id]).values())
+        self._documents.pop(id, None)
+        self._removed[id] = tombstone_content(purged=True, identity=identity) if purge else None
+        self.catalog.remove(id, purged=purge, identity=identity)
+
+    def __bool__(self) -> bool:
+        return bool(self._documents or self._removed or self._lines or self._mended)
+
+    def gather(self, commit: Commit) -> None:
+        for id, document in self._documents.items():
+            if id in self._originals:
+                commit.add_original(id, self._originals[id])
+            commit.add_document(document, self._pieces.get(id, {}))
+            commit.remove_pieces(id, self._stale.get(id, set()).difference(document.pieces))
+        for id, tombstone in self._removed.items():
+            commit.remove_document(id, tombstone)
+        for id in self._returning.difference(self._removed):
+            commit.remove_tombstone(id)
+        for name, content in self._mended.items():
+            self._replace_batch(commit, name, content)
+        if self._erased:
+            self._erase_records(commit)
+        if self._lines:
+            content = batches.content_of(self._lines.values())
+            self.catalog.records.note_batch(commit.add_batch(self._number, content))
+
+    @cached_property
+    def _number(self) -> int:
+        return batches.number_after(self.catalog.records.last_number())
+
+    def _erase_records(self, commit: Commit) -> None:
+        """Write each batch that has any state of them again, without those lines."""
+        for name in self._archive.batch_names():
+            content = self._archive.batch(name)
+            lines = batches.lines_in(content)
+            kept = [line for line in lines if batches.id_in(line) not in self._erased]
+            if len(kept) < len(lines) or batches.number_of(name) in self._listed_in:
+                if not batches.is_sound(name, content):
+                    raise ArchiveError(
+                        f"{self._archive.path(batches.relative(name))} is damaged.",
+                        "Run `memex verify --repair` first.",
+                    )
+                self._replace_batch(commit, name, batches.content_of(kept))
+
+    def _replace_batch(self, commit: Commit, name: str, content: bytes) -> None:
+        successor = commit.add_batch(batches.number_of(name), content)
+        self.catalog.records.note_batch(successor)
+        if successor != name:
+            commit.remove_batch(name)
+            self.catalog.records.forget_batch(name)
