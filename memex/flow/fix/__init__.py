@@ -1,0 +1,1 @@
+"""Metafacture's Fix language. `script.Script` is the way in."""

@@ -1,0 +1,201 @@
+"""Read, set, add and remove at a path. Each path picks its quickest way once."""
+
+from collections.abc import Callable
+from copy import copy
+
+from memex.flow.fix.segments import Segment
+from memex.flow.fix.values import (
+    ExecutionError,
+    Hash,
+    ProcessError,
+    Value,
+    add,
+    mismatch,
+    spliced,
+)
+
+Segments = tuple[Segment, ...]
+CONTAINER = "Array or Hash"
+
+
+class Path:
+    """`read` gives None for nothing. `key` is set if the path is one plain key."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.segments: Segments = tuple(map(Segment, text.rstrip(".").split(".")))
+        self.whole = Segment(text)
+        self._way = tuple(zip(self.segments, self.segments[1:], strict=False))
+        self.key = None if self._way or self.whole.is_pattern else self.segments[0].text
+        self.read: Callable[[Hash], Value] = self._reader()
+        self.set: Callable[[Hash, Value], None] = self._setter()
+
+    def _reader(self) -> Callable[[Hash], Value]:
+        text, key, segments, whole = self.text, self.key, self.segments, self.whole
+        if key is not None:
+            return lambda record: record.get(key)
+        if whole.is_pattern:
+            if "." not in text:
+                return whole.value
+            needs_dot = all("." in alternative for alternative in text.split("|"))
+
+            def read_pattern(record: Hash) -> Value:
+                if not needs_dot or "." in "".join(record):
+                    found = whole.value(record)
+                    if found is not None:
+                        return found
+                return find(record, segments)
+
+            return read_pattern
+        first, second = segments[0].text, segments[-1].text
+
+        def read(record: Hash) -> Value:
+            return record[text] if text in record else find(record, segments)
+
+        def read_pair(record: Hash) -> Value:
+            parent = record.get(first)
+            if type(parent) is dict and text not in record:
+                return parent.get(second)
+            return record.get(text) if parent is None else read(record)
+
+        return read_pair if len(segments) == 2 else read
+
+    def _setter(self) -> Callable[[Hash, Value], None]:
+        first, last, way = self.segments[0], self.segments[-1], self._way
+        key = first.text
+
+        def set_key(record: Hash, value: Value) -> None:
+            record[key] = value
+
+        def set_nested(record: Hash, value: Value) -> None:
+            _insert(record, way, last, value, False)
+
+        def append(record: Hash, value: Value) -> None:
+            array = record.get(key)
+            if type(array) is list:
+                array.append(value)
+            else:
+                _insert(record, way, last, value, False)
+
+        if len(way) == 1 and last.text == "$append" and not first.is_pattern:
+            return append
+        return set_nested if way else set_key
+
+    def add(self, record: Hash, value: Value) -> None:
+        _insert(record, self._way, self.segments[-1], value, True)
+
+    def exists(self, record: Hash) -> bool:
+        if self.key is not None:
+            return self.key in record
+        try:
+            return self.read(record) is not None
+        except ExecutionError:
+            return False
+
+    def remove(self, record: Hash) -> None:
+        if self.key is not None:
+            record.pop(self.key, None)
+            return
+        node: Value = record
+        last = self.segments[-1]
+        for segment in self.segments:
+            if type(node) is dict:
+                if segment is last:
+                    for key in segment.keys(node):
+                        del node[key]
+                elif (node := segment.value(node)) is None:
+                    return
+            elif type(node) is not list:
+                raise mismatch(CONTAINER, node)
+            elif segment.is_star:
+                node.clear()
+                return
+            elif not segment.is_number or (position := segment.position(node)) is None:
+                return
+            elif segment is last:
+                del node[position]
+            else:
+                node = node[position]
+
+    def parent(self) -> "Path | None":
+        return Path(".".join(segment.text for segment, _ in self._way)) if self._way else None
+
+
+def find(node: Value, segments: Segments) -> Value:
+    """Walk the segments from a hash or an array."""
+    left = len(segments)
+    for segment in segments:
+        left -= 1
+        if type(node) is dict:
+            if not segment.is_pattern:
+                node = node.get(segment.text)
+            elif not (segment.is_star and left):
+                node = segment.value(node)
+            if node is None:
+                return None
+            if left and isinstance(node, str):
+                raise mismatch(CONTAINER, node)
+        elif type(node) is not list:
+            return node
+        elif segment.is_star:
+            rest = segments[len(segments) - left :]
+            return spliced([find(element, rest) for element in node] if left else node)
+        elif segment.index is not None:
+            if not node or segment.index >= len(node):
+                return None
+            node = node[segment.index]
+        elif segment.inserts:
+            return None
+        else:
+            rest = segments[-left - 1 :]
+            return [found for element in node if (found := find(element, rest)) is not None]
+    return node
+
+
+def _insert(
+    node: Value, way: tuple[tuple[Segment, Segment], ...], last: Segment, value: Value, adds: bool
+) -> None:
+    """`way` pairs each segment but the last with the one that follows it."""
+    for pair in way:
+        segment, following = pair
+        if type(node) is dict:
+            child = segment.value(node) if segment.is_pattern else node.get(segment.text)
+            if child is None:
+                child = node[segment.text] = [] if following.inserts else {}
+            elif following.inserts and isinstance(child, str):
+                child = node[segment.keys(node)[0]] = [child]
+        elif type(node) is not list:
+            raise mismatch(CONTAINER, node)
+        elif segment.index is not None:
+            if not node or segment.index >= len(node):
+                raise _no_element(segment, node)
+            child = node[segment.index]
+        elif segment.inserts:
+            child = {}
+            node.insert(len(node) if segment.text == "$append" else 0, child)
+        else:
+            if segment.is_star:
+                rest = way[way.index(pair) + 1 :]
+                for element in node[:]:
+                    _insert(element, rest, last, copy(value), adds)
+            return
+        node = child
+    if type(node) is dict:
+        if adds:
+            add(node, last.text, value)
+        else:
+            node[last.text] = value
+    elif type(node) is not list:
+        raise mismatch(CONTAINER, node)
+    elif adds or last.inserts:
+        node.insert(0 if last.text == "$prepend" and not adds else len(node), value)
+    elif last.index is None:
+        raise mismatch("Hash", node)
+    elif (position := last.position(node)) is None:
+        raise _no_element(last, node)
+    else:
+        node[position] = value
+
+
+def _no_element(segment: Segment, array: list[Value]) -> ProcessError:
+    return ProcessError(f"An array of length {len(array)} has no element {segment.text}.")

@@ -1,0 +1,153 @@
+"""Compile a Fix script, or a lone conditional, and run it on the engine's records."""
+
+from collections.abc import Callable, Mapping
+from typing import Self
+
+from memex.flow.context import Context
+from memex.flow.errors import FlowError, Place, ScriptError
+from memex.flow.fix.compiler import Compiler, Strictness, read_script
+from memex.flow.fix.java_text import format_java
+from memex.flow.fix.marking import Unmarker, is_settled, mark
+from memex.flow.fix.run import Run
+from memex.flow.fix.segments import KeyTest
+from memex.flow.fix.syntax import Call, parse
+from memex.flow.fix.values import Hash
+from memex.flow.record import LIST_MARKER, Fields, Record, id_of
+
+
+class Script:
+    """Call it on each record, from one thread. Close it to finish the files it printed to."""
+
+    def __init__(
+        self,
+        text: str | None,
+        context: Context | None = None,
+        *,
+        file: str | None = None,
+        name: str = "Fix",
+        variables: Mapping[str, str] | None = None,
+        strictness: Strictness = "process",
+        handles_process_errors: bool = False,
+        member_name: str | None = None,
+    ) -> None:
+        """Without `text`, read `file`. Errors go by the file's name, or else by `name`.
+
+        With `member_name`, repeats of a field leave as one entity with members so named.
+        """
+        self._run = run = _new_run(context, variables, file)
+        self._name = file or name
+        statements = parse(read_script(run, self._name) if text is None else text, self._name)
+        compiler = Compiler(run, strictness, handles_process_errors)
+        self._transform = compiler.script(statements).run
+        self.faults = compiler.faults
+        self._reaches = _reach(run)
+        self._drops_others = any(isinstance(s, Call) and s.name == "retain" for s in statements)
+        self._unmarker = Unmarker(
+            None if member_name is None else lambda number: format_java(member_name, [number])
+        )
+
+    @property
+    def needs(self) -> frozenset[str] | None:
+        """The names, or patterns, of the only top-level fields that can matter."""
+        if self._reaches is None or self._run.roots is None or not self._drops_others:
+            return None
+        names = (name for root in self._run.roots for name in root.split("|"))
+        return frozenset(name.removesuffix(LIST_MARKER) for name in names)
+
+    def reaches(self, name: str) -> bool:
+        """Whether any statement might read or write this top-level field."""
+        return self._reaches is None or self._reaches(name)
+
+    def __call__(self, fields: Fields) -> Record | None:
+        """The new record, or None if it is rejected. `fields` stays as it is."""
+        run, reaches = self._run, self._reaches
+        run.record_id, run.rejected = id_of(fields), False
+        result = Record()
+        result.id = run.record_id
+        try:
+            passed: Fields = {}
+            if reaches is None:
+                record = mark(fields)
+            elif self._drops_others:
+                record = mark({key: fields[key] for key in filter(reaches, fields)})
+            else:
+                record = _mark_reached(fields, reaches, passed)
+            self._transform(record)
+            if run.rejected:
+                return None
+            self._unmarker.fields(record, result, passed.__contains__ if passed else None)
+        except RecursionError:
+            cause = f"Record {result.id} is nested too deeply, or a field was copied into itself."
+            raise FlowError(cause, place=Place(self._name)) from None
+        return result
+
+    def close(self) -> None:
+        self._run.close_outputs()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def compile_condition(
+    text: str,
+    context: Context | None = None,
+    *,
+    name: str = "Fix",
+    variables: Mapping[str, str] | None = None,
+) -> Callable[[Fields], bool]:
+    """One conditional, such as `any_contain(title, "memex")`. It changes no record."""
+    statements, run = parse(text, name), _new_run(context, variables, None)
+    if len(statements) != 1 or not isinstance(statements[0], Call):
+        remedy = 'An example: any_contain("title", "memex").'
+        raise ScriptError("Give one conditional, without if.", remedy, Place(name, 1, 1))
+    compiler = Compiler(run, "process", False)
+    test = compiler.condition(statements[0])
+    if compiler.faults:
+        raise compiler.faults[0]
+    reaches = _reach(run)
+
+    def holds(fields: Fields) -> bool:
+        run.record_id = id_of(fields)
+        return bool(test(mark({key: fields[key] for key in filter(reaches, fields)})))
+
+    return holds
+
+
+def _new_run(context: Context | None, variables: Mapping[str, str] | None, file: str | None) -> Run:
+    context = context or Context()
+    return Run(context, dict(context.variables if variables is None else variables), file)
+
+
+def _reach(run: Run) -> Callable[[str], bool] | None:
+    """Tells whether the script can reach a top-level field; None if it can reach any."""
+    if run.roots is None:
+        return None
+    roots = list(run.roots.values())
+
+    def reaches(key: str) -> bool:
+        if "." in key or type(key) is not str or key.endswith(LIST_MARKER):
+            return True
+        return any(root.matches(key) or root.matches(key + LIST_MARKER) for root in roots)
+
+    return KeyTest(reaches).__getitem__
+
+
+def _mark_reached(fields: Fields, reaches: Callable[[str], bool], passed: Fields) -> Hash:
+    """What the script cannot reach only keeps its place, and is noted in `passed`."""
+    record: Hash = {}
+    for key, value in fields.items():
+        if not reaches(key):
+            if type(value) is str:
+                record[key] = value
+                continue
+            if is_settled(value):
+                record[key] = passed[key] = value
+                continue
+        elif "." in key or type(key) is not str:
+            passed.clear()
+            return mark(fields)
+        record.update(mark({key: value}))
+    return record

@@ -1,0 +1,13 @@
+"""The functions, binds and conditionals. Importing a module registers its words."""
+
+from memex.flow.fix.words import (
+    binds,
+    conditionals,
+    maps,
+    script_level,
+    strings,
+    structure,
+    whole_values,
+)
+
+__all__ = ["binds", "conditionals", "maps", "script_level", "strings", "structure", "whole_values"]
