@@ -60,7 +60,8 @@ def describe(error: BaseException) -> str:
     if isinstance(error, MemexError):
         return str(error)
     code = getattr(error, "sqlite_errorname", None) or getattr(error, "errno", None)
-    if code in ("SQLITE_FULL", errno.ENOSPC, errno.EDQUOT):
+    # The second is SQLite's answer when there is no room for the index of its log.
+    if code in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", errno.ENOSPC, errno.EDQUOT):
         return "The disk is full. Nothing is lost; make room, and memex goes on."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else f"{error.strerror}."

@@ -23,9 +23,13 @@ def parse(job: Job, hurry: bool = False) -> Extraction:
 def rescue(job: Job) -> Extraction | None:
     """Tika's turn, after a reader has ended its worker. None if Tika does no better."""
     kind = detect(job)
-    if format_of(kind.content_type).read is None:
+    format = format_of(kind.content_type)
+    if format.read is None:
         return None
     extraction = _second_opinion(job)
+    if extraction and format.entries and not format.scanned:
+        # Tika unpacks nothing, and a container must not pass for read without its members.
+        extraction.has_members = True
     return extraction and finish(job, _typed(extraction, kind))
 
 

@@ -20,6 +20,7 @@ from memex.errors import Interrupted, WorkerCrash, WorkerError
 
 T = TypeVar("T")
 IDLE_SECONDS = 10.0
+_KILLS_FORGIVEN = 3
 _TUNING = {
     # There is a worker for each core already.
     "OMP_THREAD_LIMIT": "1",
@@ -34,6 +35,10 @@ def worker_count(limits: Limits) -> int:
     """The setting, or else the cores that this process may use."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
     return limits.workers or cores or 1
+
+
+class _Killed(WorkerCrash):
+    """A signal from outside ended the worker."""
 
 
 class _Worker:
@@ -94,7 +99,15 @@ class Pool:
         self._reaper.start()
 
     def run(self, function: Callable[..., T], *arguments: Any, seconds: float | None = None) -> T:
-        """Call `function` in a worker and wait for its result."""
+        """Call `function` in a worker and wait for its result.
+
+        A kill from outside says nothing of the task, so it is tried again: the caller's answer
+        to a crash is a poorer reading, which would stay.
+        """
+        for _ in range(_KILLS_FORGIVEN):
+            with suppress(_Killed):
+                (result,) = self._exchange(function, arguments, seconds)
+                return result  # type: ignore[no-any-return]
         (result,) = self._exchange(function, arguments, seconds)
         return result  # type: ignore[no-any-return]
 
@@ -145,7 +158,8 @@ class Pool:
                 worker.kill()
                 code = worker.process.wait()
                 how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
-                raise WorkerCrash(f"Its parser crashed ({how}).") from None
+                crash = _Killed if -code in (signal.SIGKILL, signal.SIGTERM) else WorkerCrash
+                raise crash(f"Its parser crashed ({how}).") from None
         if kind == "error":
             raise value
 

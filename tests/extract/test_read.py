@@ -80,6 +80,13 @@ def test_only_a_document_fails_for_its_size(read, start, status):
     assert "limits.file_mb" in extraction.reason
 
 
+def test_huge_plain_text_is_sampled(read):
+    # The cut falls inside a character.
+    extraction = read("xx" + "größer\n" * (1 << 20) + "zebra", "a.log", limits={"file_mb": 1})
+    assert extraction.status == "ok" and "only 8 MB were read" in extraction.reason
+    assert extraction.pages[0].startswith("xxgrößer") and "zebra" not in extraction.pages[0]
+
+
 def test_tika_gets_a_turn_when_a_reader_raises(read, monkeypatch):
     monkeypatch.setattr(html, "_parse", None)
     extraction = read("<html><body>zebra</body></html>")
@@ -89,6 +96,7 @@ def test_tika_gets_a_turn_when_a_reader_raises(read, monkeypatch):
 def test_tika_gets_a_turn_when_a_reader_crashes(read, workers):
     extraction = read_fully(read.job("<html><body>zebra</body></html>"), CrashingOnce(workers))
     assert (extraction.status, extraction.pages) == ("ok", ["zebra"])
+    assert read_fully(read.job(zip_file({"a.txt": "zebra"})), CrashingOnce(workers)).has_members
     with pytest.raises(WorkerCrash):
         read_fully(read.job(image_file("zebra", format="PNG")), CrashingOnce(workers))
 

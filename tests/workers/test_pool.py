@@ -45,6 +45,14 @@ def test_a_worker_killed_while_idle_is_no_tasks_fault(pool):
     assert pool.run(os.getpid) != pid
 
 
+def test_a_task_outlasts_a_kill_from_outside_but_not_its_own(pool):
+    worker = psutil.Process(pool.run(os.getpid))
+    threading.Timer(0.1, worker.kill).start()
+    assert pool.run(time.sleep, 0.5) is None and not worker.is_running()
+    with pytest.raises(WorkerCrash, match="Killed"):
+        pool.run(signal.raise_signal, signal.SIGKILL)
+
+
 def test_an_idle_worker_exits_and_leaves_no_files(pool, tmp_path, monkeypatch):
     monkeypatch.setattr(pools, "IDLE_SECONDS", 0.2)
     pid = pool.run(os.getpid)
