@@ -1,0 +1,186 @@
+"""CSV, read as spreadsheets save it and written so that they run none of it."""
+
+import csv
+import re
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import IO, Any, TextIO
+
+from memex.flow.errors import FlowError, Place
+from memex.flow.formats.json import to_json
+from memex.flow.record import Fields, gathered, plain, text_of
+from memex.flow.sorting import spooled
+from memex.flow.source import Source
+
+Row = tuple[int, list[str]]
+
+CELL_CHARACTERS = 100_000_000
+_DELIMITERS = "\t;,|"
+_SAMPLE_LINES = 200
+_SAMPLE_BYTES = 1 << 16
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)*(?:[eE][+-]?[0-9]+)?")
+_NEEDS_QUOTES = re.compile('[",;\t\r\n]')
+
+
+def rows(
+    lines: Iterable[str], delimiter: str, quoted: bool = True, name: str = ""
+) -> Iterator[Row]:
+    """Each row that is not an empty line, with the number of its first line."""
+    if len(delimiter) != 1 or delimiter in '"\r\n':
+        raise FlowError(f"A separator is one character and no quote, not {delimiter!r}.")
+    csv.field_size_limit(CELL_CHARACTERS)
+    reader = csv.reader(lines, delimiter=delimiter, quotechar='"' if quoted else None, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            if cells:
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        cause = f"A quoted cell does not end where it should ({error})."
+        raise FlowError(cause, place=Place(name, line) if name else None) from None
+
+
+def read_csv(
+    source: Source,
+    *,
+    delimiter: str | None = None,
+    header: bool = True,
+    quoted: bool = True,
+    skip: int = 0,
+) -> Iterator[Fields]:
+    """Rows by the header's names, or by 0, 1, … `skip` leaves out lines at the top.
+
+    The encoding and the delimiter are found if not given. Titles and empty rows are passed over.
+    """
+    with tempfile.TemporaryFile() as copy:
+        if not source.encoding:
+            with source.reading():
+                shutil.copyfileobj(source.stream, copy)
+            source = Source(source.name, copy, _encoding(copy, source.name))
+        with source.reading():
+            text = source.text()
+            start = ["\n" for _ in islice(text, skip)] + list(islice(text, _SAMPLE_LINES))
+            if start and (said := re.fullmatch(r'"?sep=(.)"?\s*', start[0], re.IGNORECASE)):
+                delimiter, start[0] = delimiter or said[1], "\n"
+            delimiter = delimiter or _delimiter(start, quoted)
+            table = rows(chain(start, text), delimiter, quoted, source.name)
+            filled = (row for row in table if any(map(str.strip, row[1])))
+            if header:
+                yield from _named(filled, source.name)
+            else:
+                yield from ({str(n): cell for n, cell in enumerate(row)} for _, row in filled)
+
+
+def _encoding(file: IO[bytes], name: str) -> str:
+    from memex.text.decode import encoding_of
+
+    file.seek(0)
+    sample = b""
+    while len(sample) < 16 * _SAMPLE_BYTES and (chunk := file.read(_SAMPLE_BYTES)):
+        chunk += file.readline(_SAMPLE_BYTES)
+        # The first umlaut may lie far into the file.
+        if not sample or not chunk.isascii():
+            sample += chunk
+    file.seek(0)
+    if encoding := encoding_of(sample) if sample else "utf-8":
+        return encoding
+    raise FlowError(f"{name} is not text.", "Save the spreadsheet as CSV.")
+
+
+def _delimiter(lines: list[str], quoted: bool) -> str:
+    """The one that gives the most rows of one width. Of equals, a comma is the likelier text."""
+
+    def fit(delimiter: str) -> tuple[int, bool, int]:
+        reader = csv.reader(lines, delimiter=delimiter, quotechar='"' if quoted else None)
+        table = [row for row in reader if row]
+        widths = Counter(len(row) for row in table if len(row) > 1)
+        width, count = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
+        if width and len(table[0]) == 1 and count < 2:
+            # One column, and a stray delimiter in it.
+            return 0, False, 0
+        return count, bool(count) and delimiter in "\t;", width
+
+    csv.field_size_limit(CELL_CHARACTERS)
+    best = max(_DELIMITERS, key=fit)
+    return best if fit(best)[0] else ","
+
+
+def _extent(cells: list[str]) -> int:
+    return max(number for number, cell in enumerate(cells, 1) if cell.strip())
+
+
+def _named(table: Iterator[Row], file: str) -> Iterator[Fields]:
+    start = list(islice(table, _SAMPLE_LINES))
+    if not start:
+        return
+    extents = Counter(_extent(cells) for _, cells in start)
+    usual = max(extents, key=lambda extent: (extent > 1, extents[extent], extent))
+
+    def is_title(cells: list[str]) -> bool:
+        is_alone = sum(bool(cell.strip()) for cell in cells) == 1
+        return _extent(cells) < usual and (is_alone or _extent(cells) * 2 <= usual)
+
+    titles = next(number for number, (_, cells) in enumerate(start) if not is_title(cells))
+    header_line, cells = start[titles]
+    names = [cell.strip() or str(number) for number, cell in enumerate(cells[: _extent(cells)])]
+    build = dict if len(set(names)) == len(names) else gathered
+    for line, cells in chain(start[titles + 1 :], table):
+        if len(cells) > len(names) and _extent(cells) > len(names):
+            cause = f"This row has {_extent(cells)} cells, but the header in line {header_line} "
+            remedy = "Check its quotes and the delimiter, or skip the lines above the header."
+            raise FlowError(f"{cause}names {len(names)}.", remedy, Place(file, line))
+        yield build(zip(names, chain(cells, [""] * (len(names) - len(cells))), strict=False))
+
+
+def defused(text: str) -> str:
+    """With an apostrophe before what a spreadsheet would take for a formula."""
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def csv_row(cells: Iterable[str], delimiter: str, quote_all: bool) -> str:
+    """Any usual delimiter is quoted, since a spreadsheet may split at another than ours."""
+    return delimiter.join(
+        '"' + cell.replace('"', '""') + '"'
+        if quote_all or delimiter in cell or _NEEDS_QUOTES.search(cell)
+        else cell
+        for cell in cells
+    )
+
+
+def write_csv(
+    records: Iterable[Fields],
+    out: TextIO,
+    *,
+    delimiter: str = ",",
+    quoted: bool = False,
+    newline: str = "\r\n",
+    header: bool = True,
+) -> int:
+    """A column for each name that any record has. Returns the number of records."""
+    names: dict[str, None] = {}
+
+    def noted(record: Fields) -> dict[str, str]:
+        cells = {name: defused(_cell(value)) for name, value in plain(record).items()}
+        names.update(dict.fromkeys(cells))
+        return cells
+
+    count = 0
+    with spooled(map(noted, records)) as table:
+        if header and names:
+            out.write(csv_row(map(defused, names), delimiter, quoted) + newline)
+        for cells in table:
+            row = csv_row([cells.get(name, "") for name in names], delimiter, quoted)
+            out.write((row or '""') + newline)
+            count += 1
+    return count
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, list) and not any(isinstance(each, dict | list) for each in value):
+        return ", ".join(map(text_of, value))
+    return to_json(value, typed=True) if isinstance(value, dict | list) else text_of(value)

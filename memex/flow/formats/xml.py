@@ -1,0 +1,93 @@
+"""XML, read as a stream and without anything from outside the file."""
+
+from collections.abc import Iterator
+
+from lxml import etree
+
+from memex.flow.errors import FlowError, Place
+from memex.flow.record import Fields, gathered
+from memex.flow.source import Source
+
+Element = etree._Element
+
+_CHUNK_BYTES = 1 << 16
+
+
+def local_name(tag: str) -> str:
+    return tag.rpartition("}")[2]
+
+
+def elements(source: Source, name: str, namespace: str = "*") -> Iterator[Element]:
+    """The outermost elements of that local name. Each is gone when the next is asked for."""
+    tag = f"{{{namespace}}}{name}"
+    for element in _ended(source, tag):
+        if next(element.iterancestors(tag), None) is None:
+            yield element
+            _forget(element)
+
+
+def _ended(source: Source, tag: str | None) -> Iterator[Element]:
+    parser = etree.XMLPullParser(
+        ("end",),
+        tag=tag,
+        encoding="utf-8" if source.encoding else None,
+        resolve_entities="internal",
+        load_dtd=False,
+        no_network=True,
+        remove_comments=True,
+        remove_pis=True,
+        collect_ids=False,
+    )
+    try:
+        for chunk in _chunks(source):
+            parser.feed(chunk)
+            yield from (element for _, element in parser.read_events())
+        parser.close()
+        yield from (element for _, element in parser.read_events())
+    except etree.XMLSyntaxError as error:
+        reason = error.msg.partition(", line ")[0].strip()
+        remedy = "Entities from outside the file are never read." if "Entity" in reason else ""
+        place = Place(source.name, *error.position)
+        raise FlowError(f"This is not well-formed XML: {reason}.", remedy, place) from None
+
+
+def _chunks(source: Source) -> Iterator[bytes]:
+    with source.reading():
+        if source.encoding:
+            yield from map(str.encode, iter(lambda: source.text().read(_CHUNK_BYTES), ""))
+        else:
+            yield from iter(lambda: source.stream.read(_CHUNK_BYTES), b"")
+
+
+def _forget(element: Element) -> None:
+    element.clear()
+    while (parent := element.getparent()) is not None:
+        while element.getprevious() is not None:
+            del parent[0]
+        element = parent
+
+
+def read_xml(source: Source, path: str = "") -> Iterator[Fields]:
+    """The elements at the end of a dotted path of local names, or else the root's children."""
+    steps = path.split(".") if path else []
+    for element in _ended(source, f"{{*}}{steps[-1]}" if steps else None):
+        lineage = [element, *element.iterancestors()]
+        names = [local_name(str(each.tag)) for each in reversed(lineage)]
+        if not (names[-len(steps) :] == steps if steps else len(names) == 2):
+            continue
+        if steps and any(names[:end][-len(steps) :] == steps for end in range(len(names))):
+            continue
+        value = _value(element)
+        yield value if isinstance(value, dict) else {"value": value}
+        _forget(element)
+
+
+def _value(element: Element) -> Fields | str:
+    """Attributes and children are fields; the text is `value`, or all there is."""
+    pairs: list[tuple[str, Fields | str]] = [
+        (local_name(name), value) for name, value in element.items()
+    ]
+    pairs += [(local_name(str(child.tag)), _value(child)) for child in element]
+    has_text = any(text and text.strip() for text in (element.text, *(c.tail for c in element)))
+    text = "".join(element.itertext()).strip() if has_text else ""
+    return gathered([*pairs, ("value", text)] if text else pairs) if pairs else text
