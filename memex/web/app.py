@@ -21,10 +21,11 @@ from memex.errors import (
 )
 from memex.facade.memex import Memex
 from memex.web.access import Access
-from memex.web.api import changes, documents, finding, uploads
+from memex.web.api import changes, documents, finding, trails, uploads
 from memex.web.api.replies import describe_api, problem
 from memex.web.guard import Guard
 from memex.web.pages import activity, document, search, views
+from memex.web.pages import trails as trail_pages
 from memex.web.pages.render import STATIC_FOLDER, STATIC_PATH, render
 
 log = logging.getLogger(__name__)
@@ -52,10 +53,10 @@ def create_app(memex: Memex, access: Access) -> ASGIApp:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.memex = memex
-    upload_router = uploads.router(memex.home.settings.web)
-    for router in (finding.router, documents.router, changes.router, upload_router):
-        app.include_router(router, prefix="/api")
-    for page in (search, document, views, activity):
+    for routes in (finding, documents, changes, trails):
+        app.include_router(routes.router, prefix="/api")
+    app.include_router(uploads.router(memex.home.settings.web), prefix="/api")
+    for page in (search, document, trail_pages, views, activity):
         app.include_router(page.router, include_in_schema=False)
     app.mount(STATIC_PATH, _LastingFiles(directory=STATIC_FOLDER))
     expected = (MemexError, OSError, HTTPException, RequestValidationError, ClientDisconnect)

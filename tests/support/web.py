@@ -9,6 +9,8 @@ import pytest
 
 from tests.support.running import daemon, eventually
 
+HOSTILE = "<img src=x onerror=alert(1)>\"'</textarea><script>alert(1)"
+
 
 class Site:
     """A running web app. `api` is a client that has the token."""

@@ -5,9 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.household import letter, mail
 from tests.support.scans import ENGLISH, scanned_pdf, text_pdf
-from tests.support.web import logged_in, serious_findings, serving
-
-HOSTILE = "<img src=x onerror=alert(1)>\"'</textarea><script>alert(1)"
+from tests.support.web import HOSTILE, logged_in, serious_findings, serving
 
 
 @pytest.fixture(scope="module", autouse=True)

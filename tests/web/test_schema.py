@@ -10,12 +10,17 @@ from tests.support.scans import text_pdf
 def test_schemathesis_gets_no_5xx_and_answers_match_the_schema(site, tmp_path):
     """Most made-up ids name nothing, so routes on a document also get real ones."""
     ids = [site.upload("a.pdf", text_pdf("One page.")), site.upload("b.eml", mail("Hi", "Text."))]
+    site.post("trails", name="Bows")
+    site.post("trails/Bows/steps", id=ids[0])
     (tmp_path / "schemathesis.toml").write_text(
         f"""
         [dictionaries]
         ids = {{ values = {json.dumps(ids)} }}
         views = {{ values = ["by_date", "by_tag"] }}
+        trails = {{ values = ["Bows"] }}
         [parameters]
+        "path.trail" = {{ dictionary = "trails", probability = 0.8 }}
+        "body.id" = {{ dictionary = "ids", probability = 0.8 }}
         "path.id" = {{ dictionary = "ids", probability = 0.8 }}
         "path.name" = {{ dictionary = "views", probability = 0.8 }}
         """

@@ -20,7 +20,8 @@ from tests.support.scans import ENGLISH, drawn_pdf, image_file, scan, typed
 
 ACTIVE = """<h1 onclick="alert(1)" style="background:url(http://remote.invalid/a)" id="q">Hello</h1>
 <script>alert(1)</script><style>@import "http://remote.invalid/b";</style>
-<img src="http://remote.invalid/c" alt="A logo"><img src="/api/status"><img src="//remote.invalid/d">
+<img src="http://remote.invalid/c" alt="A logo"><img src="/api/status">
+<img src="//remote.invalid/d">
 <img src="data:image/svg+xml;base64,AAAA"><iframe src="http://remote.invalid/e"></iframe>
 <a href="javascript:alert(1)">one</a> <a href="/?token=x">two</a> <a href="https://example.com">three</a>
 <form action="/api/purge" data-call="POST /api/purge"><button data-key="j">Press</button></form>
@@ -48,7 +49,7 @@ FILES = {
     "two.pdf": drawn_pdf(typed(ENGLISH), typed("The stone-\nmason sends his recon-\nstruction.")),
     **{f"turned-{degrees}.pdf": turned(ALONE, degrees) for degrees in (0, 90, 180, 270)},
     "sideways.png": image_file(scan(ENGLISH).rotate(90, expand=True)),
-    "note.md": f"---\ntags: [a]\n---\n# Head\n\nA **bold** cl*ai*m &amp; more.\n\n{ACTIVE}".encode(),
+    "note.md": f"---\ntags: [a]\n---\n# Head\nA **bold** cl*ai*m &amp; more.\n\n{ACTIVE}".encode(),
     "page.html": f"<!doctype html><title>Title</title>{ACTIVE}".encode(),
     "html.eml": mail("<b>Subject</b>", "Plain.", html=ACTIVE),
     "plain.eml": mail("Re", "Yes <b>.\n\n> Will you come?\n"),

@@ -1,11 +1,14 @@
 """What all routes share: the library, JSON replies and errors, and their OpenAPI schemas."""
 
+import pathlib
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 import msgspec
 from fastapi import Depends, FastAPI, Path, Request, Response
 from msgspec import Struct
 
+from memex.archive.staging import Workspace
 from memex.facade.memex import Memex
 
 _REFERENCE = "#/components/schemas/{name}"
@@ -23,6 +26,15 @@ async def _library(request: Request) -> Memex:
 
 
 Library = Annotated[Memex, Depends(_library)]
+
+
+def _scratch(memex: Library) -> Iterator[pathlib.Path]:
+    with Workspace(memex.home.staging) as folder:
+        yield folder
+
+
+# A folder that lasts until the reply has been sent.
+Scratch = Annotated[pathlib.Path, Depends(_scratch)]
 Id = Annotated[str, Path(description="A document's id, or any unique start of it.")]
 # SQLite and Tantivy count in 64 bits.
 LARGEST = 2**31

@@ -1,7 +1,8 @@
-"""Routes that take a file or a note in."""
+"""Routes that take a file, a note or a trail in."""
 
 import io
 import re
+import shutil
 from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
@@ -13,10 +14,14 @@ from memex.config.web import Web
 from memex.errors import MemexError, UsageError
 from memex.facade.values import clean_text
 from memex.ingest.report import Report
-from memex.web.api.replies import Library, gives, reply
+from memex.trails.book import Trail
+from memex.web.api.replies import Library, Scratch, gives, reply
 
-_RAW_BODY: dict[str, Any] = {
-    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+_BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+# `Body` checks the limit, so that the refusal can name the setting.
+_TAKES_FILE: dict[str, Any] = {
+    "max_body_size": 2**63,
+    "openapi_extra": {"requestBody": {"content": _BYTES}},
 }
 _NOTE_NAME_CHARACTERS = 60
 # The year 9000.
@@ -34,8 +39,7 @@ def router(settings: Web) -> APIRouter:
     routes = APIRouter(tags=["Taking in"], responses=gives(Report))
     limit = settings.upload_mb << 20
 
-    # The limit is checked here, so that the refusal can name the setting.
-    @routes.post("/documents", max_body_size=2**63, openapi_extra={"requestBody": _RAW_BODY})
+    @routes.post("/documents", **_TAKES_FILE)
     def upload(
         memex: Library,
         request: Request,
@@ -44,9 +48,7 @@ def router(settings: Web) -> APIRouter:
         mtime: Annotated[float | None, Query(ge=0, le=_LATEST_TIME)] = None,
     ) -> Response:
         """Add the body as a file. Answers once it is durable and findable; OCR follows."""
-        if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-            raise HTTPException(415, "Send the file itself as the body, not a form.")
-        body = io.BufferedReader(_Body(request, limit))
+        body = io.BufferedReader(Body(request, limit))
         return _taken(memex.add_stream(body, _file_name(name), tags=tag, mtime=mtime))
 
     @routes.post("/notes")
@@ -58,13 +60,22 @@ def router(settings: Web) -> APIRouter:
         content = io.BytesIO(f"{text}\n".encode())
         return _taken(memex.add_stream(content, f"{name}.md", tags=note.tags))
 
+    @routes.post("/trails/import", responses=gives(Trail), **_TAKES_FILE)
+    def import_trail(memex: Library, request: Request, scratch: Scratch) -> Response:
+        """Take in the body as an exported trail, with its documents."""
+        with (scratch / "trail.zip").open("wb") as bundle:
+            shutil.copyfileobj(Body(request, limit), bundle)
+        return reply(memex.import_trail(bundle.name))
+
     return routes
 
 
-class _Body(io.RawIOBase):
+class Body(io.RawIOBase):
     """A request's body as a file, for a thread beside the event loop."""
 
     def __init__(self, request: Request, limit: int) -> None:
+        if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+            raise HTTPException(415, "Send the file itself as the body, not a form.")
         self._chunks: AsyncIterator[bytes] = request.stream()
         self._rest = memoryview(b"")
         self._limit, self._received = limit, 0

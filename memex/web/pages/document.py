@@ -4,7 +4,9 @@ from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import RedirectResponse
 
+from memex.catalog.ties import TRAIL_TYPE
 from memex.document import Fields
 from memex.errors import MemexError, NotFoundError
 from memex.extract.display.marks import Part
@@ -13,6 +15,7 @@ from memex.facade.viewing import Form, best_form
 from memex.web.api.finding import Count
 from memex.web.api.replies import LARGEST, Library
 from memex.web.pages.render import render
+from memex.web.pages.walk import Walk
 
 router = APIRouter(prefix="/documents/{id}")
 
@@ -27,17 +30,25 @@ def document_page(
     request: Request,
     id: str,
     q: str = "",
-    page: PageNumber = 1,
+    page: Annotated[int | None, Query(ge=1, le=LARGEST)] = None,
     show: Form | Literal["metadata"] | None = None,
+    trail: str = "",
+    step: int = 1,
 ) -> Response:
+    """With `trail` and `step`, it is a stop on a walk, and that step's passage is marked."""
     document = memex.get(id)
+    if document["content_type"] == TRAIL_TYPE and not document["trashed"]:
+        return RedirectResponse(f"/trails/{document['_id']}", 303)
+    walk = Walk.at(memex.trail(trail), step, document["_id"]) if trail else None
+    marked = walk.query if walk else q
+    page = page or (walk and walk.step.page) or 1
     best, notice = best_form(document["content_type"]), None
     show = show or best
     try:
-        content = _content(memex, document, show, q, page)
+        content = _content(memex, document, show, marked, page)
     except MemexError as error:
         show, notice = "text", f"Only its text can be shown. {error.cause}"
-        content = _content(memex, document, show, q, page)
+        content = _content(memex, document, show, marked, page)
     children = memex.children(id, _LISTED_CHILDREN + 1)
     return render(
         request,
@@ -47,6 +58,10 @@ def document_page(
         show=show,
         page_number=page,
         notice=notice,
+        marked=marked,
+        walk=walk,
+        trails=memex.trails(id),
+        all_trails=memex.trails(),
         parents=_parents(memex, document),
         children=children[:_LISTED_CHILDREN],
         has_more_children=len(children) > _LISTED_CHILDREN,

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import urlencode
 
+import msgspec
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -118,6 +119,7 @@ _TEMPLATES.filters |= {
     "language": language_name,
     "marked": _marked,
     "number": "{:,}".format,
+    "plain": msgspec.to_builtins,
     "shown": _shown,
     "without_syntax": _without_syntax,
 }

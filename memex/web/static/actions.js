@@ -1,7 +1,7 @@
 // Buttons and forms that call the API. `data-call` is the method and path, and `data-body` the
 // JSON that a form's fields are added to. `data-done` is a message; `data-then` names a sequel.
 
-import { $, $$, api, counted, make, on, refresh, toast } from "./live.js";
+import { $, $$, api, busy, counted, make, on, refresh, toast } from "./live.js";
 
 export const listOf = (text) => text.split(",").map((item) => item.trim()).filter(Boolean);
 
@@ -37,27 +37,25 @@ function purging(survey, body) {
   $("#purge-dialog").showModal();
 }
 
-const SEQUELS = { trashed, retried, purging };
+const openTrail = (trail) => location.assign(`/trails/${trail.id}`);
+
+const SEQUELS = { trashed, retried, purging, openTrail };
 
 async function call(element) {
-  if (element.ariaBusy) return;
   const { call, body: given, done, then } = element.dataset;
   const [method, path] = call.split(" ");
   const body = JSON.parse(given ?? "{}");
   for (const field of $$("[name]", element)) {
     body[field.name] = "list" in field.dataset ? listOf(field.value) : field.value;
   }
-  element.ariaBusy = "true";
-  try {
+  await busy(element, async () => {
     const answer = await api(method, path, body);
     element.reset?.();
     element.closest("dialog")?.close();
     if (done) toast(done);
     SEQUELS[then]?.(answer, body);
-  } finally {
-    element.ariaBusy = null;
-  }
-  await refresh();
+    if (then !== "openTrail") await refresh();
+  });
 }
 
 on("click", "button[data-call]", call);

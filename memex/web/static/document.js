@@ -1,33 +1,20 @@
-// The document page: edits that save themselves, and the way back.
+// The document page: its side panel, and the way back.
 
-import { $, api, on, refresh, toast } from "./live.js";
+import "./edits.js";
+import { $, failed, fragment, on, refresh } from "./live.js";
+import "./quoting.js";
 import "./reader.js";
 
-async function save(field) {
-  if (field.value === field.defaultValue || !field.checkValidity()) return;
-  const { name, value, defaultValue } = field;
-  field.defaultValue = value;
-  try {
-    const saved = await api("PATCH", $("#edits").dataset.url, { [name]: value });
-    // An emptied field goes back to what memex found.
-    if (field.value === value) field.value = field.defaultValue = saved[name];
-  } catch (error) {
-    field.defaultValue = defaultValue;
-    throw error;
-  }
-  toast("Saved.");
-  await refresh();
-}
+document.addEventListener("saved", () => refresh().catch(failed));
 
-const FIELD = "#edits > label > [name]";
-// Not on change, which a date field sends for each digit.
-on("focusout", FIELD, save);
-on("keydown", `${FIELD}:is(input)`, (field, event) => event.key === "Enter" && !event.isComposing && field.blur());
-addEventListener("pagehide", () => document.activeElement.matches(FIELD) && save(document.activeElement));
+fragment($("#related").dataset.src).then(
+  (html) => ($("#related").innerHTML = html),
+  (error) => ($("#related small").textContent = error.message),
+);
 
-on("click", "#back", (_, event) => {
+on("click", "#back", (link, event) => {
   const cameFromResults = document.referrer && new URL(document.referrer).pathname === "/";
-  if (!cameFromResults || history.length < 2) return;
+  if (!cameFromResults || link.pathname !== "/" || history.length < 2) return;
   event.preventDefault();
   history.back();
 });
@@ -35,6 +22,6 @@ on("click", "#back", (_, event) => {
 // Once it has been read, there are new pages and marks to show.
 const status = $("#state").dataset.status;
 document.addEventListener("refreshed", () => {
-  const isTyping = document.activeElement.matches("#edits [name]");
+  const isTyping = document.activeElement.matches("#edits [name], dialog *");
   if ($("#state").dataset.status !== status && !isTyping) location.reload();
 });

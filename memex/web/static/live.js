@@ -24,12 +24,25 @@ export function on(type, selector, handler) {
     try {
       if (target) await handler(target, event);
     } catch (error) {
-      toast(error.message, { isError: true });
+      failed(error);
     }
   });
 }
 
-export async function request(url, options) {
+export const failed = (error) => toast(error.message, { isError: true });
+
+/** Run an action, unless the element's last one is still running. */
+export async function busy(element, action) {
+  if (element.ariaBusy) return;
+  element.ariaBusy = "true";
+  try {
+    await action();
+  } finally {
+    element.ariaBusy = null;
+  }
+}
+
+async function request(url, options) {
   try {
     return await fetch(url, options);
   } catch (error) {
@@ -37,11 +50,29 @@ export async function request(url, options) {
   }
 }
 
-export async function api(method, path, body) {
+/** A piece of a page, as HTML. */
+export async function fragment(url) {
+  const response = await request(url);
+  if (!response.ok) throw new Error("This part could not be loaded.");
+  return response.text();
+}
+
+// A field saves as it loses the focus, and must not be overtaken by the click that took it away.
+let editing = Promise.resolve();
+
+/** `body` is a file, or else is sent as JSON. */
+export function api(method, path, body) {
+  const answer = editing.then(() => call(method, path, body));
+  if (method === "PATCH") editing = answer.catch(() => {});
+  return answer;
+}
+
+async function call(method, path, body) {
+  const isFile = body instanceof File;
   const response = await request(path, {
     method,
-    headers: { "Content-Type": "application/json" },
-    body: body && JSON.stringify(body),
+    headers: { "Content-Type": isFile ? "application/octet-stream" : "application/json" },
+    body: isFile ? body : body && JSON.stringify(body),
     // An edit must arrive even if the page is being left.
     keepalive: method === "PATCH" && JSON.stringify(body).length < 15000,
   });
@@ -52,10 +83,17 @@ export async function api(method, path, body) {
 
 let toastTimer;
 export function toast(message, { isError = false, undo } = {}) {
+  // An open dialog would cover it.
+  const dialog = isError && $("dialog[open]");
+  if (dialog) {
+    const line = make("p", { className: "error", role: "alert" }, message);
+    $("[role=alert]", dialog)?.remove();
+    $("footer", dialog).before(line);
+    return dialog.addEventListener("close", () => line.remove(), { once: true });
+  }
   const card = make("p", { className: isError ? "error" : "" }, message);
   if (undo) {
-    const failed = (error) => toast(error.message, { isError: true });
-    card.append(make("button", { onclick: () => undo().catch(failed) }, "Undo"));
+    card.append(make("button", { onclick: () => (card.remove(), undo().catch(failed)) }, "Undo"));
   }
   $("#toast").replaceChildren(card);
   clearTimeout(toastTimer);
@@ -73,6 +111,7 @@ export async function refresh({ gently = false } = {}) {
   let page;
   try {
     const response = await request(location.href, { signal: mine.signal });
+    if (response.redirected) return location.replace(response.url);
     page = new DOMParser().parseFromString(await response.text(), "text/html");
     if (!response.ok) throw new Error($("main p", page)?.textContent ?? response.statusText);
   } catch (error) {
@@ -84,7 +123,8 @@ export async function refresh({ gently = false } = {}) {
   document.title = page.title;
   for (const part of $$("[data-live]", page)) {
     const old = document.getElementById(part.id);
-    const isTypedIn = $$("input[type=password]", old).some((i) => i.value || i.matches(":focus"));
+    if (!old) continue;
+    const isTypedIn = $$("input[type=password]", old).some((i) => i.value) || $(":is([type=password], textarea):focus", old);
     if (sent.get(part.id) === part.outerHTML || (gently && isTypedIn)) continue;
     sent.set(part.id, part.outerHTML);
     swap(old, part);
@@ -105,7 +145,5 @@ function swap(old, part) {
 }
 
 setInterval(() => {
-  if ($("[data-polls]") && !document.hidden && !running) {
-    refresh({ gently: true }).catch((error) => toast(error.message, { isError: true }));
-  }
+  if ($("[data-polls]") && !document.hidden && !running) refresh({ gently: true }).catch(failed);
 }, POLL_MS);

@@ -1,6 +1,6 @@
 // Load a document's sheets as they come near, and step through the matches on them.
 
-import { $, $$, on, request } from "./live.js";
+import { $, $$, fragment, on } from "./live.js";
 
 const sheets = $$(".sheet");
 const opened = $("[data-opened]");
@@ -11,9 +11,7 @@ let current = null;
 
 function load(sheet) {
   if (sheet.dataset.src && !loads.has(sheet)) {
-    const loading = request(sheet.dataset.src).then(async (response) => {
-      if (!response.ok) throw new Error("The page could not be loaded.");
-      const html = await response.text();
+    const loading = fragment(sheet.dataset.src).then((html) => {
       keepingPlace(() => {
         sheet.innerHTML = html;
         delete sheet.dataset.src;

@@ -20,6 +20,8 @@ function show() {
   });
   bar.hidden = !chosen.size;
   $("strong", bar).textContent = `${chosen.size.toLocaleString("en")} selected`;
+  const [start, goal] = chosen;
+  Object.assign($("#connect"), { search: new URLSearchParams({ start, goal }), hidden: chosen.size !== 2 });
   Object.assign($("#select-all"), {
     textContent: `Select all ${total.toLocaleString("en")}`,
     hidden: chosen.size >= total,
