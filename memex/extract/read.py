@@ -25,6 +25,11 @@ def read_quickly(job: Job) -> Extraction:
     return extraction
 
 
+def read_each(jobs: list[Job]) -> Iterator[Extraction]:
+    """In a worker: many files share one task, which spares a round trip for each."""
+    return map(read_quickly, jobs)
+
+
 def read_fully(job: Job, pool: "Pool") -> Extraction:
     """In the main process: the final reading, OCR included. All parsing happens in `pool`."""
     try:

@@ -39,7 +39,7 @@ class QuickReader:
         while unread:
             jobs = [self._job(item) for item in unread]
             try:
-                for extraction in self._pool.stream(read_each, jobs, seconds=QUICK_SECONDS):
+                for extraction in self._pool.stream(read.read_each, jobs, seconds=QUICK_SECONDS):
                     unread[0].extraction = extraction
                     yield unread.pop(0)
             except Interrupted:
@@ -81,11 +81,6 @@ class QuickReader:
             raise
         except MemexError:
             return False
-
-
-def read_each(jobs: list[Job]) -> Iterator[Extraction]:
-    """Runs in a worker. Many files share one task, which spares a round trip for each."""
-    return map(read.read_quickly, jobs)
 
 
 def job_for(store: Store, document: Document, password: str | None = None) -> Job:

@@ -21,7 +21,7 @@ def memex(tmp_path):
 
 
 def test_parsers_that_crash_hang_or_bloat_fail_only_their_files(tmp_path, monkeypatch):
-    monkeypatch.setattr(quick_read, "read_each", bad_parsers.read_each)
+    monkeypatch.setattr(quick_read.read, "read_each", bad_parsers.read_each)
     monkeypatch.setattr(read, "read_fully", bad_parsers.read_fully)
     for name in ("a", "crash", "d", "glutton", "h", "hang", "z"):
         write(tmp_path / "inbox" / f"{name}.txt", f"content of {name}")

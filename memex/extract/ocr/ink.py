@@ -103,7 +103,7 @@ def _rules(dark: Grey) -> Grey:
     spindly = (width > 3 * _RULE) & ((area < 0.12 * width * height) | (width > 25 * height))
     spindly |= (width > 12 * _RULE) & (area < 0.3 * width * height)
     spindly[0] = False
-    frames = (spindly.astype(np.uint8) * 255)[np.asarray(labels, np.int32)]
+    frames: Grey = (spindly.astype(np.uint8) * 255)[np.asarray(labels, np.int32)]
     rules = cast(Grey, cv2.bitwise_or(level, plumb)) & frames
     # Their pale edges go too, but nothing of a letter that touches them.
     return cast(Grey, rules | cv2.subtract(cv2.dilate(rules, _kernel(3, 3)), dark))
