@@ -1,0 +1,28 @@
+"""The formats that the loader reads, and their names."""
+
+from pathlib import PurePath
+
+from memex.errors import UsageError
+
+# The first ending of each is the usual one.
+ENDINGS = {
+    "ntriples": ("nt",),
+    "nquads": ("nq",),
+    "turtle": ("ttl",),
+    "trig": ("trig",),
+    "rdfxml": ("rdf", "owl", "xml"),
+    "jsonld": ("jsonld",),
+    "jsonl": ("jsonl", "ndjson"),
+}
+_NAMES = {alias: name for name, endings in ENDINGS.items() for alias in (name, *endings)}
+_PACKED = (".gz", ".bz2", ".xz")
+
+
+def format_of(given: str | None, file_name: str = "") -> str:
+    """The format as given, in any usual spelling, or else the one that the file's name tells."""
+    path = PurePath(file_name.lower())
+    ending = PurePath(path.stem).suffix if path.suffix in _PACKED else path.suffix
+    if name := _NAMES.get("".join(filter(str.isalnum, (given or ending).lower()))):
+        return name
+    cause = f"There is no format {given[:40]!r}." if given else "The format is not given."
+    raise UsageError(cause, f"Name one of {', '.join(ENDINGS)}.")
