@@ -35,7 +35,7 @@ class Server:
 
         # Its typed calls send fields that 1.5 rejects, and one client is not safe across threads.
         client = Client(self._settings.url.rstrip("/"), self._settings.key or None, seconds)
-        arguments = () if body is None else (msgspec.json.encode(body),)
+        arguments = () if body is None else (msgspec.json.encode(body), "application/json")
         verb = getattr(requests, method)
         # A proxy named in the environment would get the key and every document.
         direct = update_wrapper(partial(verb, proxies={"no_proxy": "*"}), verb)
