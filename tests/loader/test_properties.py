@@ -2,14 +2,16 @@ from unittest.mock import patch
 
 import pyoxigraph as ox
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memex.document import Record
+from memex.flow import sorting
 from memex.flow.loader import pieces
+from memex.flow.loader import subjects as gathering
 from memex.flow.loader.formats import ENDINGS
 from memex.flow.loader.shape import merged, rdf_record
-from tests.support.loading import subjects
+from tests.support.loading import subjects, triples
 
 iris = st.sampled_from(["a", "b.c", "d#e", "é", "f'g", "_:h"]).map(lambda n: ox.NamedNode(f"e:{n}"))
 nodes = iris | st.sampled_from(["x", "y.z", "0"]).map(ox.BlankNode)
@@ -110,3 +112,39 @@ def test_merging_again_changes_nothing(stored, incoming):
     once = merged(stored, incoming)
     assert once.fields.keys() == stored.fields.keys() | incoming.fields.keys()
     assert repr(merged(once, incoming)) == repr(once)
+
+
+odd = st.lists(
+    st.sampled_from(
+        [
+            *(bytes([byte]) for byte in b'a1 "#%./:?@[]\\^`{|~<>\t\r\x7f\xff-_'),
+            *(text.encode() for text in ("%4f", "é", "\x85", "\ufffe", "\ue000", "😀", "\\n")),
+            *(b"\\u0041", b"\\'", b"\xed\xa0\x80", b"\xc0\x80"),
+        ]
+    ),
+    max_size=3,
+).map(b"".join)
+usual = [
+    *(b"<http://a.b%b>", b"<https://a/%b#x>", b"<urn:a%b>", b"_:a%b", b'"%b"', b'"x"@en%b'),
+    *(b'"x"@en-g%b', b'"x"^^<http://www.w3.org/2001/XMLSchema#%bstring>'),
+]
+
+
+@settings(max_examples=500)
+@given(st.sampled_from(usual), odd)
+def test_the_short_cut_for_plain_lines_agrees_with_the_parser(term, text):
+    line = b"<http://a/s> <http://a/p> %b .\n" % (term % text)
+    assert subjects(line, "nquads")[0] == subjects(b" " + line, "nquads")[0]
+
+
+@given(st.permutations(triples(6)))
+def test_subjects_stay_whole_when_they_spill_to_disk(lines):
+    with (
+        patch.object(pieces, "BLOCK_BYTES", 100),
+        patch.object(gathering, "HELD_BYTES", 1000),
+        patch.object(sorting, "RUN_BYTES", 1000),
+    ):
+        found, _ = subjects("\n".join(lines), "ntriples")
+    assert [each.text.decode().splitlines() for each in found] == [
+        [line for line in lines if f"/s{number}>" in line] for number in range(6)
+    ]

@@ -21,15 +21,18 @@ def rdf_record(key: str, quads: bytes) -> Record:
     fields: dict[str, Any] = {"@id": key}
     references: list[tuple[str, ...]] = []
     value: Any
-    for line in dict.fromkeys(quads.decode()[:-3].split(" .\n")):
-        _, predicate, rest = line.split(" ", 2)
+    text = quads.decode()
+    start = text[: text.index(" ") + 1]
+    has_escapes, repeats = "\\" in text, set()
+    for line in text[len(start) : -3].split(f" .\n{start}"):
+        predicate, _, rest = line.partition(" ")
         name = _field_name(predicate)
         if rest[0] == '"':
-            literal, _, rest = rest[1:].rpartition('"')
+            literal, _, marks = rest.rpartition('"')
             # Canonical N-Quads escape as JSON does.
-            value = _decode(f'"{literal}"') if "\\" in literal else literal
-            if rest:
-                value = {"@value": value, **_literal_marks(rest)}
+            value = _decode(f'{literal}"') if has_escapes else literal[1:]
+            if marks:
+                value = {"@value": value, **_literal_marks(marks)}
         elif rest[1] == "<":
             triple, _, graph = rest[4:].rpartition(" )>>")
             value = {"@triple": triple, **_literal_marks(graph)}
@@ -42,18 +45,22 @@ def rdf_record(key: str, quads: bytes) -> Record:
                 references.append((name, target))
         if name not in fields:
             fields[name] = value
-        elif type(held := fields[name]) is list:
-            held.append(value)
+        elif name in repeats:
+            fields[name].append(value)
         else:
-            fields[name] = [held, value]
-    return Record(key, fields, list(dict.fromkeys(references)))
+            fields[name] = [fields[name], value]
+            repeats.add(name)
+    for name in repeats:
+        first, *others = {_identity(each): each for each in fields[name]}.values()
+        fields[name] = [first, *others] if others else first
+    return Record(key, fields, references)
 
 
 def json_record(key: str, lines: bytes) -> Record:
     first, *others = map(_decode, lines.splitlines())
     fields = _merged_fields(first, others) if others else first
     references = ((name, target) for name, value in fields.items() for target in _targets(value))
-    return Record(key, fields, list(dict.fromkeys(references)) if b"@id" in lines else [])
+    return Record(key, fields, list(references) if b"@id" in lines else [])
 
 
 def merged(stored: Record, incoming: Record) -> Record:

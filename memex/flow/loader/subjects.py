@@ -1,6 +1,7 @@
 """Gather all that the input says about each subject, wherever it stands."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, groupby
@@ -15,6 +16,9 @@ from memex.flow.loader.pieces import Parsed, Reading, refuse_past
 from memex.flow.sorting import sort_items
 
 SUBJECT_BYTES = 64 << 20
+HELD_BYTES = 100 << 20
+# What Python needs to hold a key and a text.
+_ITEM_BYTES = 150
 _RDF_READERS: dict[str, Callable[[IO[bytes], Reading], Iterator[Parsed]]] = {
     "ntriples": partial(ntriples.read, format=RdfFormat.N_TRIPLES),
     "nquads": partial(ntriples.read, format=RdfFormat.N_QUADS),
@@ -23,9 +27,9 @@ _RDF_READERS: dict[str, Callable[[IO[bytes], Reading], Iterator[Parsed]]] = {
     "rdfxml": rdfxml.read,
     "jsonld": jsonld.read,
 }
-# Neighbouring lines about one subject are sorted as one item.
+# Neighbouring lines about one subject are moved as one.
 _RUN = re.compile(rb"(([^ ]++) .*+\n(?:\2 .*+\n)*+)")
-_key = itemgetter(1)
+_key = itemgetter(0)
 
 
 class Subject(NamedTuple):
@@ -36,49 +40,62 @@ class Subject(NamedTuple):
 
 def read_subjects(stream: IO[bytes], format: str, reading: Reading) -> Iterator[Subject]:
     """In the order of their keys. The first comes when the whole input has been read."""
-    if format == "jsonl":
-        for key, text in _gathered(jsonlines.read(stream, reading), reading):
-            yield Subject(key.decode(), text)
-        return
     blank_nodes = BlankNodes()
-    size = 0
+    settled = blank_nodes.settled
+    if is_json := format == "jsonl":
+        parts = jsonlines.read(stream, reading)
+    else:
+        parts = _runs(_RDF_READERS[format](stream, reading), blank_nodes, reading)
 
-    def runs(parsed: Parsed) -> list[tuple[bytes, bytes]]:
-        nonlocal size
-        size += len(parsed.quads)
-        refuse_past(reading.most_bytes or size, size, "Spelt out in full, the input")
-        reading.tally.report.statements += parsed.quads.count(b"\n")
-        return _RUN.findall(blank_nodes.marked(parsed))
+    def name(key: bytes) -> str:
+        return (key if is_json else settled(key).strip(b"<>")).decode()
 
-    parts = map(runs, _RDF_READERS[format](stream, reading))
-    for key, text in _gathered(parts, reading, blank_nodes.settled):
-        yield Subject(key.strip(b"<>").decode(), text)
-
-
-def _gathered(
-    parts: Iterable[list[tuple[bytes, bytes]]],
-    reading: Reading,
-    settled: Callable[[bytes], bytes] = bytes,
-) -> Iterator[tuple[bytes, bytes]]:
-    def ticking(part: list[tuple[bytes, bytes]]) -> list[tuple[bytes, bytes]]:
-        reading.tally.tick()
-        return part
-
-    items = chain.from_iterable(map(ticking, parts))
-    for key, group in groupby(sort_items(items, _key, size=_size), _key):
-        text = bytearray()
-        for some, _ in group:
+    items = sort_items(_collected(parts, reading), _key, size=_size)
+    for key, group in groupby(items, _key):
+        text = b""
+        for _, some in group:
             text += some
             if len(text) > SUBJECT_BYTES:
                 reason = f"Its statements are longer than {SUBJECT_BYTES >> 20} MB."
-                rest = chain([bytes(text)], (each for each, _ in group))
-                name = settled(key).strip(b"<>").decode()
-                reading.tally.fail(reason, map(settled, rest), key=name)
+                rest = chain([text], (each for _, each in group))
+                reading.tally.fail(reason, map(settled, rest), key=name(key))
                 break
         else:
-            yield settled(key), settled(bytes(text))
+            yield Subject(name(key), settled(text))
+
+
+def _runs(
+    statements: Iterable[Parsed], blank_nodes: BlankNodes, reading: Reading
+) -> Iterator[list[tuple[bytes, bytes]]]:
+    size = 0
+    for parsed in statements:
+        size += len(parsed.quads)
+        refuse_past(reading.most_bytes or size, size, "Spelt out in full, the input")
+        reading.tally.report.statements += parsed.quads.count(b"\n")
+        yield _RUN.findall(blank_nodes.marked(parsed))
+
+
+def _collected(
+    parts: Iterable[list[tuple[bytes, bytes]]], reading: Reading
+) -> Iterator[tuple[bytes, bytes]]:
+    """Keys with their lines. Joining those that fit in memory leaves far fewer to sort."""
+    held: defaultdict[bytes, bytearray] = defaultdict(bytearray)
+    size = 0
+    for part in parts:
+        for text, key in part:
+            held[key] += text
+            size += len(text)
+        reading.tally.tick()
+        if size + 2 * _ITEM_BYTES * len(held) > HELD_BYTES:
+            yield from _emptied(held)
+            size = 0
+    yield from _emptied(held)
+
+
+def _emptied(held: dict[bytes, bytearray]) -> Iterator[tuple[bytes, bytes]]:
+    for key in list(held):
+        yield key, bytes(held.pop(key))
 
 
 def _size(item: tuple[bytes, bytes]) -> int:
-    # With what Python needs to hold them.
-    return len(item[0]) + len(item[1]) + 150
+    return len(item[0]) + len(item[1]) + _ITEM_BYTES
