@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from memex.errors import MemexError, nearest
 
@@ -39,3 +40,12 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     names = list(known)
     # Comparing takes quadratic time.
     return f"Did you mean {nearest(name[:100], names)}?" if names else ""
+
+
+def shown(url: str) -> str:
+    """An address for messages. All but its host may hold secrets."""
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return "the address"
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}" if parts.netloc else "the address"

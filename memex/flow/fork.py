@@ -57,10 +57,10 @@ def fork(
     copies: Callable[[Any, int], Iterable[Any]] | None = None,
 ) -> Iterator[Any]:
     """What the chains give. They are called at once, and each gets its own copy of every item."""
-    return _in_step(items, [Branch(chain) for chain in chains], copies or _copies)
+    return _in_step(items, [Branch(chain) for chain in chains], copies or copies_of)
 
 
-def _copies(item: Any, count: int) -> Iterator[Any]:
+def copies_of(item: Any, count: int) -> Iterator[Any]:
     for _ in range(count - 1):
         yield copied(item)
     yield item

@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from email.message import Message
 from functools import partial
-from urllib.parse import urlsplit
 
 import requests
 import urllib3
 
 from memex.flow.context import Context
-from memex.flow.errors import FlowError
+from memex.flow.errors import FlowError, shown
 from memex.flow.source import Chunks, Source, unpacked
 
 TIMEOUT_SECONDS = 30.0
@@ -30,15 +29,6 @@ class HttpSource(Source):
         """The headers with which a later request gets status 304 if nothing has changed."""
         names = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
         return {ask: self.headers[name] for name, ask in names.items() if name in self.headers}
-
-
-def shown(url: str) -> str:
-    """An address for messages. All but its host may hold secrets."""
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        return "the address"
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}" if parts.netloc else "the address"
 
 
 def open_http(

@@ -163,3 +163,11 @@ def copied(value: Any) -> Any:
     if isinstance(value, list):
         return type(value)([copied(member) for member in value])
     return value
+
+
+def regathered(value: Any) -> Any:
+    """What `in_order` made, as `gathered` would have made it."""
+    if isinstance(value, dict):
+        fields = gathered((name, regathered(member)) for name, member in occurrences(value))
+        return new_record(fields, id_of(value)) if type(value) is Record else fields
+    return [regathered(member) for member in value] if isinstance(value, list) else value

@@ -5,45 +5,61 @@ import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import islice
+from itertools import chain
 from typing import IO, Any, TypeVar
 
 T = TypeVar("T")
 
-RUN_ITEMS = 50_000
 RUN_BYTES = 100 << 20
-_PAGE_ITEMS = 100
 _PAGE_BYTES = 256 << 10
 
 
+class Spool:
+    """Lists of values in a file that has no name, so not even a crash leaves it behind."""
+
+    def __init__(self, resources: ExitStack) -> None:
+        self._file: IO[bytes] = resources.enter_context(
+            tempfile.SpooledTemporaryFile(1 << 20)  # noqa: SIM115
+        )
+
+    def add(self, items: list[Any]) -> None:
+        self._file.write(pickle.dumps(items))
+
+    def lists(self) -> Iterator[list[Any]]:
+        end = self._file.tell()
+        self._file.seek(0)
+        while self._file.tell() < end:
+            yield pickle.load(self._file)
+
+
+def _memory_of(item: object) -> int:
+    """An estimate: objects take about three times the room of their pickles."""
+    return 3 * len(pickle.dumps(item))
+
+
 @contextmanager
-def spooled(items: Iterable[T], size: Callable[[T], int] | None = None) -> Iterator[Iterator[T]]:
-    """Read all items into a nameless temporary file, and give them back."""
+def spooled(items: Iterable[T], size: Callable[[T], int] = _memory_of) -> Iterator[Iterator[T]]:
+    """Read all items into a temporary file, and give them back."""
     items = iter(items)
-    with tempfile.TemporaryFile() as file:
-        while page := _take(items, _PAGE_BYTES if size else _PAGE_ITEMS, size)[0]:
-            pickle.dump(page, file, pickle.HIGHEST_PROTOCOL)
-        yield _unspooled(file, file.tell())
-
-
-def _unspooled(file: IO[bytes], size: int) -> Iterator[Any]:
-    file.seek(0)
-    while file.tell() < size:
-        yield from pickle.load(file)
+    with ExitStack() as resources:
+        spool = Spool(resources)
+        while page := _take(items, _PAGE_BYTES, size)[0]:
+            spool.add(page)
+        yield chain.from_iterable(spool.lists())
 
 
 def sort_items(
     items: Iterable[T],
     key: Callable[[T], Any],
     reverse: bool = False,
-    size: Callable[[T], int] | None = None,
+    size: Callable[[T], int] = _memory_of,
 ) -> Iterator[T]:
-    """Equal items keep their order. With `size`, memory is bounded in bytes and not in items."""
+    """Equal items keep their order. `size` tells an item's bytes in memory."""
     items = iter(items)
     with ExitStack() as files:
         runs: list[Iterator[T]] = []
         while True:
-            run, is_full = _take(items, RUN_BYTES if size else RUN_ITEMS, size)
+            run, is_full = _take(items, RUN_BYTES, size)
             run.sort(key=key, reverse=reverse)
             if not is_full:
                 break
@@ -52,11 +68,8 @@ def sort_items(
         yield from heapq.merge(*runs, run, key=key, reverse=reverse) if runs else run
 
 
-def _take(items: Iterator[T], limit: int, size: Callable[[T], int] | None) -> tuple[list[T], bool]:
-    """Items up to a number or a total size, and whether that was reached."""
-    if size is None:
-        taken = list(islice(items, limit))
-        return taken, len(taken) == limit
+def _take(items: Iterator[T], limit: int, size: Callable[[T], int]) -> tuple[list[T], bool]:
+    """Items up to a total size, and whether that was reached."""
     taken = []
     for item in items:
         taken.append(item)

@@ -9,12 +9,13 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, Self, TextIO
+from typing import IO, Any, Literal, Self, TextIO
 
 from memex.errors import describe
 from memex.flow.context import Context
 from memex.flow.errors import FlowError
 
+Compression = Literal["auto", "none", "gzip", "bzip2", "xz"]
 COMPRESSIONS: dict[str, Callable[..., Any]] = {
     "gzip": gzip.open,
     "bzip2": bz2.open,

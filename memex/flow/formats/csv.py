@@ -5,13 +5,14 @@ import re
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from itertools import chain, islice
 from typing import IO, Any, TextIO
 
 from memex.flow.errors import FlowError, Place
 from memex.flow.formats.json import to_json
-from memex.flow.record import Fields, gathered, plain, text_of
+from memex.flow.record import Again, Fields, gathered, plain, text_of
 from memex.flow.sorting import spooled
 from memex.flow.source import Source
 
@@ -160,17 +161,22 @@ def write_csv(
     quoted: bool = False,
     newline: str = "\r\n",
     header: bool = True,
+    columns: Sequence[str] | None = None,
 ) -> int:
-    """A column for each name that any record has. Returns the number of records."""
-    names: dict[str, None] = {}
+    """Without `columns`, one for each name that any record has. Returns the number of records."""
+    names = dict.fromkeys(columns or ())
 
     def noted(record: Fields) -> dict[str, str]:
-        cells = {name: defused(_cell(value)) for name, value in plain(record).items()}
-        names.update(dict.fromkeys(cells))
+        cells = {
+            name: defused(value if type(value) is str else _cell(plain(value)))
+            for name, value in (plain(record) if Again in map(type, record) else record).items()
+        }
+        if columns is None:
+            names.update(dict.fromkeys(cells))
         return cells
 
     count = 0
-    with spooled(map(noted, records)) as table:
+    with (spooled if columns is None else nullcontext)(map(noted, records)) as table:
         if header and names:
             out.write(csv_row(map(defused, names), delimiter, quoted) + newline)
         for cells in table:

@@ -1,5 +1,6 @@
 """XML, read as a stream and without anything from outside the file."""
 
+import re
 from collections.abc import Iterator
 
 from lxml import etree
@@ -11,6 +12,17 @@ from memex.flow.source import Source
 Element = etree._Element
 
 _CHUNK_BYTES = 1 << 16
+_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", '"': "&quot;", "'": "&apos;"}
+_SPECIAL = re.compile("[<>&\"'\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def escaped(text: str) -> str:
+    """A character that XML cannot hold in any spelling becomes U+FFFD."""
+    return _SPECIAL.sub(_entity, text)
+
+
+def _entity(found: re.Match[str]) -> str:
+    return _ENTITIES.get(found[0], "\ufffd")
 
 
 def local_name(tag: str) -> str:
