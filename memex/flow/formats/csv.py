@@ -24,7 +24,10 @@ _SAMPLE_LINES = 200
 _SAMPLE_BYTES = 1 << 16
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)*(?:[eE][+-]?[0-9]+)?")
-_NEEDS_QUOTES = re.compile('[",;\t\r\n]')
+_FORMULA_AMONG = re.compile(f"\0(?:{_FORMULA.pattern})")
+_QUOTED = '",;\t\r\n'
+_NEEDS_QUOTES = re.compile(f"[{_QUOTED}]")
+_PAGE_ROWS = 256
 
 
 def rows(
@@ -70,7 +73,7 @@ def read_csv(
                 delimiter, start[0] = delimiter or said[1], "\n"
             delimiter = delimiter or _delimiter(start, quoted)
             table = rows(chain(start, text), delimiter, quoted, source.name)
-            filled = (row for row in table if any(map(str.strip, row[1])))
+            filled = (row for row in table if row[1][0].strip() or any(map(str.strip, row[1])))
             if header:
                 yield from _named(filled, source.name)
             else:
@@ -131,11 +134,13 @@ def _named(table: Iterator[Row], file: str) -> Iterator[Fields]:
     names = [cell.strip() or str(number) for number, cell in enumerate(cells[: _extent(cells)])]
     build = dict if len(set(names)) == len(names) else gathered
     for line, cells in chain(start[titles + 1 :], table):
-        if len(cells) > len(names) and _extent(cells) > len(names):
+        if len(cells) < len(names):
+            cells += [""] * (len(names) - len(cells))
+        elif len(cells) > len(names) and _extent(cells) > len(names):
             cause = f"This row has {_extent(cells)} cells, but the header in line {header_line} "
             remedy = "Check its quotes and the delimiter, or skip the lines above the header."
             raise FlowError(f"{cause}names {len(names)}.", remedy, Place(file, line))
-        yield build(zip(names, chain(cells, [""] * (len(names) - len(cells))), strict=False))
+        yield build(zip(names, cells, strict=False))
 
 
 def defused(text: str) -> str:
@@ -144,49 +149,67 @@ def defused(text: str) -> str:
 
 
 def csv_row(cells: Iterable[str], delimiter: str, quote_all: bool) -> str:
+    return delimiter.join(_quoted(cells, delimiter, quote_all))
+
+
+def _quoted(cells: Iterable[str], delimiter: str, quote_all: bool) -> list[str]:
     """Any usual delimiter is quoted, since a spreadsheet may split at another than ours."""
-    return delimiter.join(
+    return [
         '"' + cell.replace('"', '""') + '"'
         if quote_all or delimiter in cell or _NEEDS_QUOTES.search(cell)
         else cell
         for cell in cells
-    )
+    ]
 
 
 def write_csv(
     records: Iterable[Fields],
     out: TextIO,
     *,
+    columns: Sequence[str] | None = None,
     delimiter: str = ",",
     quoted: bool = False,
     newline: str = "\r\n",
     header: bool = True,
-    columns: Sequence[str] | None = None,
 ) -> int:
-    """Without `columns`, one for each name that any record has. Returns the number of records."""
+    """By default a column for each name that any record has. Returns the number of records."""
     names = dict.fromkeys(columns or ())
 
-    def noted(record: Fields) -> dict[str, str]:
-        cells = {
-            name: defused(value if type(value) is str else _cell(plain(value)))
-            for name, value in (plain(record) if Again in map(type, record) else record).items()
-        }
-        if columns is None:
-            names.update(dict.fromkeys(cells))
-        return cells
+    def noted(record: Fields) -> Fields:
+        record = plain(record)
+        names.update(dict.fromkeys(record))
+        return record
 
     count = 0
-    with (spooled if columns is None else nullcontext)(map(noted, records)) as table:
+    with spooled(map(noted, records)) if columns is None else nullcontext(iter(records)) as table:
         if header and names:
             out.write(csv_row(map(defused, names), delimiter, quoted) + newline)
-        for cells in table:
-            row = csv_row([cells.get(name, "") for name in names], delimiter, quoted)
-            out.write((row or '""') + newline)
-            count += 1
+        while page := list(islice(table, _PAGE_ROWS)):
+            if Again in map(type, set().union(*page)):
+                page = list(map(plain, page))
+            cells = [
+                _column([each.get(name) for each in page], delimiter, quoted) for name in names
+            ]
+            lines = map(delimiter.join, zip(*cells, strict=True)) if cells else [""] * len(page)
+            out.write(newline.join([line or '""' for line in lines]) + newline)
+            count += len(page)
     return count
 
 
+def _column(values: list[Any], delimiter: str, quote_all: bool) -> list[str]:
+    """One look at all its cells together shows that most columns need no change."""
+    if (types := set(map(type, values))) != {str}:
+        values = list(map(str if types == {int} else _cell, values))
+    joined = "\0" + "\0".join(values)
+    if _FORMULA_AMONG.search(joined):
+        values = list(map(defused, values))
+    if quote_all or any(mark in joined for mark in _QUOTED + delimiter):
+        return _quoted(values, delimiter, quote_all)
+    return values
+
+
 def _cell(value: Any) -> str:
+    value = plain(value) if isinstance(value, dict | list) else value
     if isinstance(value, list) and not any(isinstance(each, dict | list) for each in value):
         return ", ".join(map(text_of, value))
     return to_json(value, typed=True) if isinstance(value, dict | list) else text_of(value)
