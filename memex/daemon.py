@@ -53,6 +53,7 @@ class Daemon:
         if not self._is_ready:
             self._is_ready = True
             services.enter_context(self._service(self._memex))
+            services.enter_context(self._memex.scheduling())
             announce(self._memex)
             _notify("READY=1")
         _notify("WATCHDOG=1")

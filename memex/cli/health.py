@@ -18,13 +18,14 @@ from memex.cli.common import (
 
 if TYPE_CHECKING:
     from memex.facade.status import FollowerStatus, Status
+    from memex.workflows.schedules import ScheduleStatus
 
 
 @click.command()
 @json_option
 @home_option
 def status(as_json: bool) -> None:
-    """Counts, the time left on a backlog, and each follower's lag."""
+    """Counts, the time left on a backlog, each follower's lag, and each schedule's last result."""
     print_status(open_memex().status(), as_json)
 
 
@@ -74,7 +75,19 @@ def print_status(state: "Status", as_json: bool) -> None:
         waiting = f"{count(state.backlog.files, 'file')}, {count(state.backlog.pages, 'page')}"
         rows.append(("backlog", f"{waiting} to read; about {timedelta(seconds=left)} left"))
     rows += [(name, _progress_of(follower)) for name, follower in state.followers.items()]
+    rows += [(f"{s.kind} {s.name}", f"{s.when}; {last_result(s)}") for s in state.schedules]
+    if state.feeds_error:
+        rows.append(("feeds", state.feeds_error))
     return print_table(None, [*rows, ("inbox", state.inbox)])
+
+
+def last_result(schedule: "ScheduleStatus") -> str:
+    parts = ["running now"] if schedule.running else []
+    if last := schedule.last:
+        parts.append(
+            f"{'ok' if last.ok else 'FAILED'} {last.started:%Y-%m-%d %H:%M}: {last.message}"
+        )
+    return "; ".join(parts) or "not run yet"
 
 
 def _progress_of(follower: "FollowerStatus") -> str:

@@ -5,13 +5,16 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any, TypeVar, get_origin
 
 import msgspec
 
+from memex.config.schedule import Schedule
 from memex.config.section import Section
 from memex.config.settings import Settings
 from memex.errors import SettingsError, nearest
+
+T = TypeVar("T")
 
 _PREFIX = "MEMEX_"
 _SECRETS = ("password", "key")
@@ -29,19 +32,34 @@ def load_settings(
     layers = [(str(file), _read(file)), *_environment(), ("the given settings", overrides or {})]
     for origin, values in layers:
         _refuse_unknown(values, origin)
-        for name, value in values.items():
-            earlier = merged.get(name)
-            both_tables = isinstance(earlier, dict) and isinstance(value, dict)
-            merged[name] = {**merged[name], **value} if both_tables else value
+        merged = _overlaid(merged, values)
     for name, server in (_read(stack_file) if stack_file else {}).items():
         # Whole or not at all, so that its secret never goes to another server.
         if isinstance(own := merged.get(name, {}), dict) and not own.get("url"):
             merged[name] = own | server
+    # One by one first, since msgspec does not say which entry of a table is wrong.
+    for name, schedule in _schedules(merged).items():
+        _converted(schedule, Schedule, f"The schedule `{name}` is wrong")
+    return _converted(merged, Settings, "A setting has a wrong value")
+
+
+def _converted(values: object, kind: type[T], complaint: str) -> T:
     try:
-        return msgspec.convert(merged, Settings, strict=False)
+        return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:
         problem = str(error).replace("`$.", "`")
-        raise SettingsError(f"A setting has a wrong value: {problem}.") from None
+        raise SettingsError(f"{complaint}: {problem}.") from None
+
+
+def _overlaid(earlier: Any, later: Any) -> Any:
+    if not (isinstance(earlier, Mapping) and isinstance(later, Mapping)):
+        return later
+    return {**earlier, **{name: _overlaid(earlier.get(name), later[name]) for name in later}}
+
+
+def _schedules(values: Mapping[str, Any]) -> dict[str, Any]:
+    schedules = values.get("schedules")
+    return schedules if isinstance(schedules, dict) else {}
 
 
 def without_secrets(path: Path) -> dict[str, Any]:
@@ -52,6 +70,10 @@ def without_secrets(path: Path) -> dict[str, Any]:
             section["url"] = _URL_CREDENTIALS.sub("", section["url"])
         for secret in _SECRETS:
             section.pop(secret, None)
+    # Any variable may be a token, or a URL that holds one.
+    for schedule in _schedules(values).values():
+        if isinstance(schedule, dict) and isinstance(schedule.get("variables"), dict):
+            schedule["variables"] = dict.fromkeys(schedule["variables"], "")
     return values
 
 
@@ -79,7 +101,11 @@ def _refuse_unknown(values: Mapping[str, Any], origin: str) -> None:
     if not values:
         return
     known = _known()
-    for top, value in values.items():
+    tables = {top: value for top, value in values.items() if top != "schedules"}
+    for name, schedule in _schedules(values).items():
+        known |= dict.fromkeys(f"schedules.{name}.{each}" for each in Schedule.__struct_fields__)
+        tables[f"schedules.{name}"] = schedule
+    for top, value in tables.items():
         is_section = isinstance(value, dict) and top != "views"
         for name in [f"{top}.{inner}" for inner in value] if is_section else [top]:
             if name not in known:
@@ -99,6 +125,11 @@ def _environment() -> Iterator[tuple[str, dict[str, Any]]]:
         value: Any = text
         if top == "views" or get_origin(_known().get(f"{top}.{inner}".rstrip("."))) is tuple:
             value = _list(variable, text)
+        if top == "schedules" and inner:
+            inner, *path = inner.split("__", 2)
+            value = _list(variable, text) if path == ["days"] else text
+            for step in reversed(path):
+                value = {step: value}
         yield variable, {top: {inner: value} if inner else value}
 
 

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
+from memex.config.schedule import Schedule
 from memex.config.section import Positive, Seconds, Section
 from memex.config.web import Web
 
@@ -78,6 +79,7 @@ class Settings(Section, frozen=True):
     keep: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     views: dict[str, str | tuple[str, ...]] = field(default_factory=dict)
+    schedules: dict[str, Schedule] = field(default_factory=dict)
     watch: Watch = Watch()
     limits: Limits = Limits()
     ocr: Ocr = Ocr()

@@ -5,6 +5,8 @@ from msgspec import Struct
 from memex.catalog.store import Store
 from memex.facade.followers import Followers
 from memex.ingest.activity import Activity, read_activity
+from memex.workflows.feeds import all_jobs
+from memex.workflows.schedules import ScheduleStatus, schedule_status
 
 
 class FollowerStatus(Struct):
@@ -26,6 +28,10 @@ class Status(Struct, kw_only=True):
     daemon: bool
     backlog: Activity
     followers: dict[str, FollowerStatus]
+    # The schedules of the settings, then the feeds.
+    schedules: list[ScheduleStatus]
+    # Why the list of feeds cannot be read.
+    feeds_error: str | None
     home: str
     inbox: str
 
@@ -40,6 +46,7 @@ def status_of(store: Store, followers: Followers) -> Status:
 
     daemon = followers.has_daemon
     notes = {each.follower.name: each.note() for each in followers.all}
+    jobs, feeds_error = all_jobs(store.home, store.archive)
     return Status(
         documents=count("visible"),
         pending=count("visible", "pending"),
@@ -54,6 +61,8 @@ def status_of(store: Store, followers: Followers) -> Status:
             name: FollowerStatus(store.catalog.lag(note.position), note.error, note.refused)
             for name, note in notes.items()
         },
+        schedules=[schedule_status(store.home, job, has_daemon=daemon) for job in jobs],
+        feeds_error=feeds_error or None,
         home=str(store.home.path),
         inbox=str(store.home.inbox),
     )

@@ -1,0 +1,1 @@
+"""ETL graphs: nodes that read, change and write records, and edges between them."""
