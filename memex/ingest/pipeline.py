@@ -13,8 +13,9 @@ from memex.catalog.store import Store
 from memex.errors import Interrupted
 from memex.extract.tika_leftovers import remove_leftovers
 from memex.ingest.arrival import Arrival, Changed, Item, Outcome
-from memex.ingest.publish import publish
+from memex.ingest.publish import case_of, publish
 from memex.ingest.quick_read import QuickReader
+from memex.ingest.rules import Rules, Verdict
 from memex.ingest.stage import Stager, discard
 from memex.workers.pool import Pool, worker_count
 
@@ -23,7 +24,7 @@ _GROUP_FILES, _GROUP_BYTES, _GROUP_SECONDS = 500, 64 << 20, 1.0
 _SMALL_GROUP = 100
 
 _Waiting = tuple[Arrival, Future[Outcome]]
-_Ready = tuple[Item, Future[Outcome]]
+_Ready = tuple[Item, Verdict | None, Future[Outcome]]
 
 
 class Pipeline:
@@ -41,6 +42,8 @@ class Pipeline:
         self._pool = Pool(home.settings.limits, self.folder, size=self._lanes + 1)
         self._stager = Stager(store, self.folder, self._check_stop)
         self._reader = QuickReader(store, self._pool, suspects)
+        self.rules = Rules(store, self._pool)
+        self.rules.current()
         self._changed = threading.Condition()
         self._urgent: deque[_Waiting] = deque()
         self._backlog: deque[_Waiting] = deque()
@@ -84,8 +87,8 @@ class Pipeline:
         self._pool.close()
         for thread in self._threads:
             thread.join()
-        for _, future in (*self._urgent, *self._backlog, *self._ready):
-            future.set_exception(Interrupted())
+        for waiting in (*self._urgent, *self._backlog, *self._ready):
+            waiting[-1].set_exception(Interrupted())
 
     def close(self) -> None:
         self.interrupt()
@@ -109,8 +112,8 @@ class Pipeline:
             try:
                 self._store.refresh()
                 items = list(self._stage(chunk, futures))
-                for item in self._reader.read(items):
-                    self._hand_over(item, futures.pop(id(item.arrival)))
+                for item, verdict in self._read(items):
+                    self._hand_over(item, verdict, futures.pop(id(item.arrival)))
             except Exception as error:
                 for item in items:
                     if id(item.arrival) in futures:
@@ -125,6 +128,19 @@ class Pipeline:
                 yield self._stager.stage(arrival)
             except Exception as error:
                 self._fail_unread(futures.pop(id(arrival)), error)
+
+    def _read(self, items: list[Item]) -> Iterator[tuple[Item, Verdict | None]]:
+        book = self.rules.current()
+        if book is None:
+            yield from ((item, None) for item in self._reader.read(items))
+            return
+        # The lane has one worker, so the rules wait until it has read all.
+        read = [
+            (item, case_of(self._store.catalog, item)) for item in list(self._reader.read(items))
+        ]
+        verdicts = iter(self.rules.verdicts(book, [case for _, case in read if case], self._pool))
+        for item, case in read:
+            yield item, next(verdicts) if case else None
 
     def _next_chunk(self, urgent_only: bool) -> list[_Waiting]:
         with self._changed:
@@ -143,7 +159,7 @@ class Pipeline:
                 self._changed.wait()
         return []
 
-    def _hand_over(self, item: Item, future: Future[Outcome]) -> None:
+    def _hand_over(self, item: Item, verdict: Verdict | None, future: Future[Outcome]) -> None:
         text = sum(map(len, item.extraction.pages)) if item.extraction else 0
         with self._changed:
             is_first = not self._ready
@@ -151,7 +167,7 @@ class Pipeline:
                 self._publish_by = time.monotonic() + _GROUP_SECONDS
             if item.arrival.urgent:
                 self._publish_by = 0
-            self._ready.append((item, future))
+            self._ready.append((item, verdict, future))
             self._ready_bytes += text + (item.size if item.staged else 0)
             self._unread -= 1
             if is_first or self._group_is_due():
@@ -175,10 +191,10 @@ class Pipeline:
 
     def _run_publisher(self) -> None:
         while group := self._next_group():
-            results = self._commit([item for item, _ in group])
+            results = self._commit(group)
             with self._changed:
                 self.finished += len(group)
-            for (item, future), result in zip(group, results, strict=True):
+            for (item, _, future), result in zip(group, results, strict=True):
                 discard(item)
                 if isinstance(result, Outcome):
                     future.set_result(result)
@@ -194,15 +210,15 @@ class Pipeline:
             self._changed.notify_all()
             return group
 
-    def _commit(self, items: list[Item]) -> list[Outcome | Exception]:
+    def _commit(self, group: list[_Ready]) -> list[Outcome | Exception]:
         results: list[Outcome | Exception] = []
         try:
             with self._store.change() as transaction:
-                for item in items:
+                for item, verdict, _ in group:
                     try:
-                        results.append(publish(transaction, item))
+                        results.append(publish(transaction, item, verdict))
                     except Changed as error:
                         results.append(error)
         except Exception as error:
-            return [error] * len(items)
+            return [error] * len(group)
         return results

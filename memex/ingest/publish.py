@@ -3,19 +3,21 @@
 import msgspec
 
 from memex.archive.layout import METADATA, TEXT, WORDS
+from memex.catalog.catalog import Catalog
 from memex.catalog.store import Transaction
 from memex.catalog.ties import is_trail
 from memex.document import PAGE_BREAK, Document, Source, timestamp
 from memex.extract.model import Extraction
 from memex.ingest import versions
 from memex.ingest.arrival import Changed, Item, Outcome
+from memex.ingest.rules import Case, Verdict
 from memex.trails import stored
 
 # A short new scan is read before any backlog.
 _URGENT_PAGES = 10
 
 
-def publish(transaction: Transaction, item: Item) -> Outcome:
+def publish(transaction: Transaction, item: Item, verdict: Verdict | None = None) -> Outcome:
     """Raises `Changed`, having altered nothing, if the item has to go through again."""
     arrival, catalog = item.arrival, transaction.catalog
     twin = arrival.identity and catalog.with_identity(arrival.identity)
@@ -29,14 +31,29 @@ def publish(transaction: Transaction, item: Item) -> Outcome:
         raise Changed("Its archived copy has just been removed.")
     elif arrival.source is None:
         assert document and item.extraction
-        _read_again(transaction, document, item.extraction)
+        _read_again(transaction, document, item.extraction, verdict)
         outcome = Outcome(id, "duplicate")
     else:
         outcome = Outcome(id, "duplicate" if document else "added")
-        _store(transaction, item, arrival.source, document)
+        _store(transaction, item, arrival.source, document, verdict)
     if arrival.source and arrival.signature:
         catalog.files.remember(arrival.source.via, arrival.path, arrival.signature, id)
     return outcome
+
+
+def case_of(catalog: Catalog, item: Item) -> Case | None:
+    """The document that publishing will make of the item, if it brings a new reading."""
+    arrival = item.arrival
+    if item.extraction is None:
+        return None
+    if arrival.source is None:
+        document = catalog.get(item.id)
+    elif arrival.exported and arrival.exported.id == item.id:
+        document = arrival.exported
+    else:
+        document = Document(id=item.id, size=item.size, added=timestamp(), sources=[arrival.source])
+        document.retag(arrival.tags, [])
+    return Case.of_reading(document, item.extraction) if document else None
 
 
 def record_reading(document: Document, extraction: Extraction) -> dict[str, bytes]:
@@ -52,21 +69,33 @@ def record_reading(document: Document, extraction: Extraction) -> dict[str, byte
     return pieces | {WORDS: extraction.words} if extraction.words else pieces
 
 
-def replace_reading(transaction: Transaction, document: Document, extraction: Extraction) -> None:
+def replace_reading(
+    transaction: Transaction, document: Document, extraction: Extraction, verdict: Verdict | None
+) -> None:
     """Store a later reading, unless it would trade good text for none."""
     if extraction.status == "ok" or document.status != "ok":
+        if verdict:
+            verdict.apply_to(document)
         transaction.put(document, pieces=record_reading(document, extraction))
 
 
-def _read_again(transaction: Transaction, document: Document, extraction: Extraction) -> None:
+def _read_again(
+    transaction: Transaction, document: Document, extraction: Extraction, verdict: Verdict | None
+) -> None:
     transaction.catalog.work.finish(document.id)
     if extraction.status == "pending":
         transaction.catalog.work.enqueue(document)
     else:
-        replace_reading(transaction, document, extraction)
+        replace_reading(transaction, document, extraction, verdict)
 
 
-def _store(transaction: Transaction, item: Item, source: Source, known: Document | None) -> None:
+def _store(
+    transaction: Transaction,
+    item: Item,
+    source: Source,
+    known: Document | None,
+    verdict: Verdict | None,
+) -> None:
     arrival, exported = item.arrival, item.arrival.exported
     before = known and msgspec.json.encode(known)
     document = known or Document(id=item.id, size=item.size, added=timestamp(), sources=[])
@@ -74,6 +103,7 @@ def _store(transaction: Transaction, item: Item, source: Source, known: Document
     if exported and exported.id == document.id:
         document.added = known.added if known else exported.added
         document.layers.user = exported.layers.user | document.layers.user
+        document.layers.rules = known.layers.rules if known else exported.layers.rules
         for earlier in exported.sources:
             if not versions.source_at(document, earlier):
                 document.sources.append(earlier)
@@ -97,6 +127,8 @@ def _store(transaction: Transaction, item: Item, source: Source, known: Document
 
     if known is None:
         assert item.extraction
+        if verdict:
+            verdict.apply_to(document)
         pieces = record_reading(document, item.extraction)
         was_purged = transaction.catalog.state(document.id) == "purged"
         transaction.put(document, original=item.staged, pieces=pieces)

@@ -14,6 +14,7 @@ from memex.ingest.arrival import Changed
 from memex.ingest.pipeline import Pipeline
 from memex.ingest.publish import replace_reading
 from memex.ingest.quick_read import job_for
+from memex.ingest.rules import Case, Verdict
 from memex.ingest.stage import require_intact
 from memex.ingest.unpack import Unpacker
 from memex.workers.pool import Pool
@@ -28,6 +29,7 @@ _FIRST_DELAY, _LONGEST_DELAY = 2.0, 600.0
 class SlowReader:
     def __init__(self, store: Store, pipeline: Pipeline) -> None:
         self._store = store
+        self._rules = pipeline.rules
         self._unpacker = Unpacker(store, pipeline)
 
     def languages(self) -> str:
@@ -39,6 +41,8 @@ class SlowReader:
             if not held:
                 return None
             pages = 0
+            # Before the attempt is counted: a death of memex meanwhile is not this file's doing.
+            read.wait_for_worker(pool)
             while begun := self._begin(id, password):
                 document, work = begun
                 pages = work.pages
@@ -66,10 +70,14 @@ class SlowReader:
             self._fail(work, None, "Memex was ended each time that it read this file.")
             return True
         job, languages = job_for(self._store, document, password), self.languages()
-        extraction = None
+        extraction = verdict = None
         try:
             require_intact(self._store, document.id)
             extraction = read.read_fully(job, pool)
+            if book := self._rules.current():
+                (verdict,) = self._rules.verdicts(
+                    book, [Case.of_reading(document, extraction)], pool
+                )
             if extraction.has_members and extraction.status in ("ok", "pending"):
                 self._unpacker.unpack(document, job, work, pool)
         except Interrupted:
@@ -84,13 +92,13 @@ class SlowReader:
             if isinstance(error, WorkerCrash) and work.strikes < _MAX_STRIKES:
                 self._save(work)
                 return False
-            self._fail(work, extraction, str(error))
+            self._fail(work, extraction, str(error), verdict)
         else:
             if extraction.waits_for == "language":
                 work.languages, work.strikes = languages, 0
             elif extraction.status == "pending":
                 _put_off(work)
-            self._finish(work, extraction)
+            self._finish(work, extraction, verdict)
         return True
 
     def _save(self, work: Work) -> None:
@@ -98,20 +106,22 @@ class SlowReader:
             if transaction.catalog.work.get(work.id):
                 transaction.catalog.work.save(work)
 
-    def _finish(self, work: Work, extraction: Extraction) -> None:
+    def _finish(self, work: Work, extraction: Extraction, verdict: Verdict | None) -> None:
         with self._store.change() as transaction:
             if document := transaction.get(work.id):
-                replace_reading(transaction, document, extraction)
+                replace_reading(transaction, document, extraction, verdict)
             if document and extraction.status == "pending":
                 transaction.catalog.work.save(work)
             else:
                 transaction.catalog.work.finish(work.id)
 
-    def _fail(self, work: Work, extraction: Extraction | None, reason: str) -> None:
+    def _fail(
+        self, work: Work, extraction: Extraction | None, reason: str, verdict: Verdict | None = None
+    ) -> None:
         """Record the failure, keeping whatever text there is."""
         if extraction:
             extraction.status, extraction.reason = "failed", reason
-            return self._finish(work, extraction)
+            return self._finish(work, extraction, verdict)
         with self._store.change() as transaction:
             document = transaction.get(work.id)
             if document and document.status != "ok":

@@ -12,7 +12,7 @@ from memex.flow.fix import words as _registered  # noqa: F401
 from memex.flow.fix.java_regex import PatternError
 from memex.flow.fix.run import Block, Run, Scope
 from memex.flow.fix.syntax import Bind, Call, Choice, Statement, parse
-from memex.flow.fix.values import ExecutionError, Hash, ProcessError, Step
+from memex.flow.fix.values import ExecutionError, Hash, ProcessError, Step, as_string
 from memex.flow.fix.vocabulary import Vocabulary
 
 Strictness = Literal["process", "record", "expression"]
@@ -123,11 +123,11 @@ class Compiler:
             self._run.roots = None
             return _with_variables(make, names, scope)
         try:
-            return make(str)
+            return make(as_string)
         except (ExecutionError, ProcessError, PatternError) as error:
             self.faults.append(ScriptError(f"{call.text}: {error}", place=call.place))
             # Metafacture minds this only on reaching the statement, so let it fail again then.
-            return lambda record: make(str)
+            return lambda record: make(as_string)
 
     def _fail(self, error: Exception, call: Call) -> None:
         if isinstance(error, StatementError | ScriptError) and error.place:

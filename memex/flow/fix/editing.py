@@ -1,6 +1,8 @@
 """The two ways in which functions change what a path reaches."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from memex.flow.fix.paths import CONTAINER, Path, Segments, find
@@ -8,6 +10,8 @@ from memex.flow.fix.values import Hash, Step, Value, as_string, mismatch
 
 # None deletes the string.
 Change = Callable[[str], str | None]
+# A hash or an array, and a key or position in it.
+_Place = tuple[Any, Any]
 
 
 def convert(path: Path, conversion: Callable[[Any], Value], *kinds: type) -> Step:
@@ -26,33 +30,37 @@ class _Hit(NamedTuple):
     holder: Any
     key: str | int
     value: Value
-    in_starred_array: bool = False
+    # Behind an array's `*`, a string before the path's end, or in an array there.
+    is_off: bool = False
 
 
 def change_strings(path: Path, change: Change) -> Step:
     """Replace each string that the path reaches."""
     segments, key = path.segments, path.segments[-1].text
+    way = [segment.text for segment in segments[:-1]]
     stars = [number for number, segment in enumerate(segments) if segment.is_star]
 
     def renumbered(number: int) -> Path:
-        texts = (str(number) if segment.is_star else segment.text for segment in segments)
-        return Path(".".join(texts))
+        return Path(".".join(str(number) if each.is_star else each.text for each in segments))
 
     def change_all(record: Hash) -> None:
         hits: list[_Hit] = []
         _collect(record, segments, hits, False)
-        doomed = []
+        removals: dict[object, Callable[[], object]] = {}
         for number, hit in enumerate(hits, 1):
             new = change(as_string(hit.value))
-            if new is None:
-                doomed.append(hit)
-            elif hit.in_starred_array and len(stars) == 1 and stars[0] < len(segments) - 1:
+            if hit.is_off and len(stars) == 1:
                 # Metafacture takes the number of the hit for that of the element.
-                renumbered(number).set(record, new)
+                if new is None:
+                    removals[number] = partial(renumbered(number).remove, record)
+                else:
+                    renumbered(number).set(record, new)
+            elif new is None:
+                removals[id(hit.holder), hit.key] = partial(_delete, hit.holder, hit.key)
             else:
                 hit.holder[hit.key] = new
-        for hit in reversed({(id(hit.holder), hit.key): hit for hit in doomed}.values()):
-            del hit.holder[hit.key]
+        for remove in reversed(removals.values()):
+            remove()
 
     def change_plain(record: Hash) -> None:
         holder: Value = record
@@ -77,59 +85,66 @@ def change_strings(path: Path, change: Change) -> Step:
         elif array is not None:
             change_all(record)
 
-    way = [segment.text for segment in segments[:-1]]
     if len(way) == 1 and stars == [1] and not segments[0].is_pattern:
         return change_elements
     return change_all if path.whole.is_pattern else change_plain
 
 
+def _delete(holder: Value, key: Value) -> None:
+    with suppress(LookupError):
+        del holder[key]
+
+
 def _collect(node: Value, segments: Segments, hits: list[_Hit], starred: bool) -> None:
     segment, rest = segments[0], segments[1:]
-    keys: Any
-    if type(node) is dict:
-        if segment.is_star and rest:
-            _collect(node, rest, hits, starred)
-            return
-        keys = segment.keys(node)
-        splices = starred or len(keys) > 1
-    elif type(node) is not list:
+    if type(node) is list:
+        _collect_elements([(node, at) for at in range(len(node))], segments, hits, starred)
+    elif type(node) is not dict:
         raise mismatch(CONTAINER, node)
-    elif segment.is_star:
-        keys, starred, splices = range(len(node)), True, True
-    elif segment.index is not None or segment.inserts:
-        position = segment.position(node)
-        keys, splices = [] if position is None else [position], starred
-    else:
-        for element in node:
-            _collect(element, segments, hits, starred)
-        return
-    if rest and type(node) is dict and len(keys) > 1 and rest[0].index is not None:
-        # The matches form one array, of which the next segment picks an element.
-        _pick(node, keys, rest, hits, starred)
-        return
-    for key in keys:
-        value = node[key]
+    elif segment.is_star and rest:
+        _collect(node, rest, hits, starred)
+    elif len(keys := segment.keys(node)) > 1:
+        # The matches form one array.
+        places: list[_Place] = []
+        for key in keys:
+            value = node[key]
+            places += (
+                [(value, at) for at in range(len(value))] if type(value) is list else [(node, key)]
+            )
         if rest:
-            if type(node) is dict and len(keys) > 1 and rest[0].is_star and isinstance(value, str):
-                hits.append(_Hit(node, key, value))
-            else:
-                _collect(value, rest, hits, starred)
-        elif splices and type(value) is list:
-            hits += (_Hit(value, at, member, starred) for at, member in enumerate(value))
+            _collect_elements(places, rest, hits, starred)
         else:
-            hits.append(_Hit(node, key, value))
+            hits += (_Hit(holder, key, holder[key]) for holder, key in places)
+    elif keys and rest:
+        _collect(node[keys[0]], rest, hits, starred)
+    elif keys:
+        _reach(node, keys[0], hits, starred)
 
 
-def _pick(hash: Hash, keys: list[str], segments: Segments, hits: list[_Hit], starred: bool) -> None:
-    elements: list[_Hit] = []
-    for key in keys:
-        if type(value := hash[key]) is list:
-            elements += (_Hit(value, at, member) for at, member in enumerate(value))
-        else:
-            elements.append(_Hit(hash, key, value))
-    if (position := segments[0].position(elements)) is None:
-        return
-    if segments[1:]:
-        _collect(elements[position].value, segments[1:], hits, starred)
+def _collect_elements(
+    places: list[_Place], segments: Segments, hits: list[_Hit], starred: bool
+) -> None:
+    segment, rest = segments[0], segments[1:]
+    if segment.is_star:
+        starred = True
+    elif segment.index is not None or segment.inserts:
+        position = segment.position(places)
+        places = [] if position is None else [places[position]]
     else:
-        hits.append(elements[position])
+        rest = segments
+    for holder, key in places:
+        value = holder[key]
+        if not rest:
+            _reach(holder, key, hits, starred)
+        elif starred and isinstance(value, str):
+            hits.append(_Hit(holder, key, value, True))
+        else:
+            _collect(value, rest, hits, starred)
+
+
+def _reach(holder: Value, key: Value, hits: list[_Hit], starred: bool) -> None:
+    value = holder[key]
+    if starred and type(value) is list:
+        hits += (_Hit(value, at, member, True) for at, member in enumerate(value))
+    else:
+        hits.append(_Hit(holder, key, value))

@@ -10,6 +10,13 @@ from memex.flow.fix.values import ProcessError, Value, shown
 _SPECIFIER = re.compile(r"%(?:(\d{1,9})\$)?([-#+ 0,(<]*)(\d{1,6})?(?:\.(\d{1,6}))?(.?)", re.S)
 _DATE_FIELD = re.compile(r"'[^']*'|([A-Za-z])\1*|'")
 _DATE_LETTERS = "GyYMLwWDdFEuaHkKhmsSzZX"
+_SHORT_ZONES = {
+    "PST": "America/Los_Angeles",
+    "CST": "America/Chicago",
+    "ECT": "Europe/Paris",
+    "IST": "Asia/Kolkata",
+    "JST": "Asia/Tokyo",
+}
 _OFFSET_ZONE = re.compile(r"GMT([+-])([01]?\d|2[0-3])(?::?([0-5]\d))?")
 
 
@@ -63,6 +70,7 @@ def date_formatter(pattern: str, zone_name: str, language: str) -> Callable[[flo
             raise ProcessError("The date pattern has a quote that is never closed.")
         if field[1] and field[1] not in _DATE_LETTERS:
             raise ProcessError(f"The date pattern has the unknown letter {field[1]}; quote it.")
+    zone_name = _SHORT_ZONES.get(zone_name, zone_name)
     zone = time_zone(zone_name)
     formatter = icu.SimpleDateFormat("", icu.Locale(language.replace("-", "_")))
     icu_name = zone_name if isinstance(zone, ZoneInfo) else zone.tzname(None)

@@ -40,7 +40,7 @@ class Script:
         compiler = Compiler(run, strictness, handles_process_errors)
         self._transform = compiler.script(statements).run
         self.faults = compiler.faults
-        self._reaches = _reach(run)
+        self._reaches = _reach(run) if member_name is None else None
         self._drops_others = any(isinstance(s, Call) and s.name == "retain" for s in statements)
         self._unmarker = Unmarker(
             None if member_name is None else lambda number: format_java(member_name, [number])
@@ -53,10 +53,6 @@ class Script:
             return None
         names = (name for root in self._run.roots for name in root.split("|"))
         return frozenset(name.removesuffix(LIST_MARKER) for name in names)
-
-    def reaches(self, name: str) -> bool:
-        """Whether any statement might read or write this top-level field."""
-        return self._reaches is None or self._reaches(name)
 
     def __call__(self, fields: Fields) -> Record | None:
         """The new record, or None if it is rejected. `fields` stays as it is."""

@@ -9,6 +9,8 @@ from typing import Any
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 
 from memex.flow.errors import Place, ScriptError, suggestion
+from memex.flow.fix.values import typed
+from memex.flow.record import Number
 
 _GRAMMAR = r"""
 block: (call | bind | unless | choice)*
@@ -28,6 +30,7 @@ STRING: /"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'/s
 """
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\"}
 _KEYWORDS = ("do", "if", "unless", "elsif", "else", "end")
+_NUMBER = re.compile(r"(?!-0$)-?(?:0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 _SHOWN_LENGTH = 120
 
 
@@ -100,8 +103,8 @@ def _unexpected(text: str, error: UnexpectedToken, file: str) -> ScriptError:
         before = (error.token_history or error.interactive_parser.parser_state.value_stack)[-1]
         cause, offset = f"{before[:40]} needs parentheses.", before.start_pos
         remedy = suggestion(before, get_close_matches(before[:40].lower(), _KEYWORDS))
-        if before in _KEYWORDS:
-            cause, remedy = f"This {before} belongs to no open block.", ""
+    elif token in ("end", "else", "elsif") and "DO" in error.expected:
+        cause, remedy = f"This {token} belongs to no open block.", ""
     elif is_over and not (error.expected & {"END", "ELSE"}):
         remedy = "A ) is missing." if "CLOSE" in error.expected else ""
     else:
@@ -146,7 +149,7 @@ class _Builder:
             if second is None:
                 parameters.append(self._value(first))
             else:
-                options.append((self._value(first), self._value(second)))
+                options.append((str(self._value(first)), self._value(second)))
             after_comma = False
         text = re.sub(r"\s*\n\s*", " ", self._text[name.start_pos : parts[-1].end_pos][:1000])
         shown = text if len(text) <= _SHOWN_LENGTH else text[:_SHOWN_LENGTH] + "…"
@@ -164,4 +167,10 @@ class _Builder:
             remedy = "Use the other kind of quotes." if is_quote else f"Write \\{match[0]}."
             raise ScriptError(f"{match[0]} is no escape.", remedy, place)
 
-        return re.sub(r"(?s)\\(.)", unescape, token[1:-1]) if token.type == "STRING" else str(token)
+        if token.type == "STRING":
+            return re.sub(r"(?s)\\(.)", unescape, token[1:-1])
+        if token in ("true", "false"):
+            return typed(token == "true")
+        if number := _NUMBER.fullmatch(token):
+            return typed(Number(str(token)) if number[1] else int(token))
+        return str(token)

@@ -16,7 +16,7 @@ from typing import Any, NewType, TypeVar, get_args
 
 from memex.flow.fix.paths import Path
 from memex.flow.fix.run import Block, Run
-from memex.flow.fix.values import ProcessError, Step, as_integer
+from memex.flow.fix.values import ProcessError, Step, as_integer, as_string
 
 Options = NewType("Options", dict[str, str])
 Maker = Callable[..., Step]
@@ -56,7 +56,7 @@ def make(
         Path: run.path,
         int: as_integer,
         bool: lambda text: text.lower() == "true",
-        str: str,
+        str: as_string,
     }
     left, positional, named = iter(parameters), [], {}
     for declared in _declared(maker):

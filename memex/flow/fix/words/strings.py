@@ -56,12 +56,11 @@ def html_to_text(path: Path) -> Step:
     from selectolax.lexbor import LexborHTMLParser
 
     def to_text(html: str) -> str:
-        # Inside a body, leading whitespace and a title's text stay.
-        page = LexborHTMLParser("<body>" + html)
+        page = LexborHTMLParser(html)
         page.strip_tags(["script", "style"])
         for line_break in page.css("br"):
             line_break.replace_with("\n")
-        return page.body.text() if page.body else ""
+        return page.root.text() if page.root else ""
 
     return change_strings(path, to_text)
 

@@ -11,6 +11,7 @@ from memex.flow.fix.java_text import date_formatter, format_java
 from memex.flow.fix.paths import CONTAINER, Path, Segments
 from memex.flow.fix.run import ID, Run
 from memex.flow.fix.values import (
+    ExecutionError,
     Hash,
     ProcessError,
     Step,
@@ -18,7 +19,6 @@ from memex.flow.fix.values import (
     as_list,
     as_string,
     mismatch,
-    shown,
     typed,
 )
 from memex.flow.fix.vocabulary import Options, function
@@ -133,6 +133,8 @@ def _retain(node: Value, paths: list[Segments], keys: set[str]) -> None:
         matches: Value
         if type(node) is dict:
             matches = first.keys(node)
+        elif first.index is None and not first.is_star:
+            raise ExecutionError(f"An array has no field {first.text}; put * before it.")
         else:
             matches = range(len(node)) if first.is_star else {first.position(node)} - {None}
         for key in matches:
@@ -211,7 +213,7 @@ def rename(path: Path, regex: str, replacement: str) -> Step:
 def hash_(path: Path) -> Step:
     def paired(value: Value) -> Hash:
         values = as_list(value)
-        return dict(zip(map(shown, values[::2]), values[1::2], strict=False))
+        return dict(zip(map(as_string, values[:-1:2]), values[1::2], strict=False))
 
     return convert(path, paired, str, list, dict)
 

@@ -114,7 +114,7 @@ def from_json(path: Path, *, error_string: str | None = None) -> Step:
         try:
             return _strings_only(msgspec.json.decode(text.encode(errors="replace")))
         except (msgspec.DecodeError, RecursionError):
-            return error_string
+            return error_string if text.strip() else None
 
     return convert(path, decoded, str)
 
