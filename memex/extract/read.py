@@ -1,6 +1,7 @@
 """What the pipeline calls. Importing this loads no parser."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from memex.errors import WorkerError
@@ -28,6 +29,12 @@ def read_quickly(job: Job) -> Extraction:
 def read_each(jobs: list[Job]) -> Iterator[Extraction]:
     """In a worker: many files share one task, which spares a round trip for each."""
     return map(read_quickly, jobs)
+
+
+def wait_for_worker(pool: "Pool") -> None:
+    """Return once a worker is free and has started up, which takes long on a busy machine."""
+    with suppress(WorkerError):
+        pool.run(_step, "warm_up")
 
 
 def read_fully(job: Job, pool: "Pool") -> Extraction:

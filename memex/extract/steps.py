@@ -11,6 +11,7 @@ from memex.extract.detect import UNKNOWN, Kind, detect
 from memex.extract.facts.gather import add_facts
 from memex.extract.formats import OTHER, Format, format_of, load
 from memex.extract.model import Extraction, Job
+from memex.text.decode import decode
 
 
 def parse(job: Job, hurry: bool = False) -> Extraction:
@@ -18,6 +19,11 @@ def parse(job: Job, hurry: bool = False) -> Extraction:
     kind = detect(job)
     extraction = _typed(_parse(job, format_of(kind.content_type)), kind)
     return extraction if extraction.waits_for == "turn" and not hurry else finish(job, extraction)
+
+
+def warm_up() -> None:
+    """Load what the reading of any file needs."""
+    decode("Größe".encode("cp1252"))
 
 
 def rescue(job: Job) -> Extraction | None:

@@ -14,6 +14,8 @@ from memex.archive.disk import Disk
 from memex.catalog.follower import Position
 from memex.search.embedded.schema import SCHEMA, VERSION
 
+_PARTS = {".fast", ".fieldnorm", ".idx", ".pos", ".store", ".term"}
+
 
 class Deletes(Struct):
     num_deleted_docs: int
@@ -88,7 +90,11 @@ class Folder:
         return list(self.path.glob(segment.segment_id.replace("-", "") + ".*"))
 
     def checksums_hold(self) -> bool:
-        return all(_checksum_holds(f) for s in self.commit().segments for f in self.files(s))
+        """False too if a file is missing: Tantivy opens a segment without its positions."""
+        return all(
+            {file.suffix for file in files} >= _PARTS and all(map(_checksum_holds, files))
+            for files in map(self.files, self.commit().segments)
+        )
 
 
 class _Footer(Struct):
