@@ -15,9 +15,9 @@ class Triple(NamedTuple):
 
     def __str__(self) -> str:
         kind = "ENTITY" if self.is_entity else "STRING"
-        return f"{self.subject}:{self.predicate}:{self.object} ({kind})"
+        return f"{self.subject}:{self.predicate}={self.object} ({kind})"
 
 
 def filled(template: str, triple: Triple) -> str:
     values = {"s": triple.subject, "p": triple.predicate, "o": triple.object}
-    return _SLOT.sub(lambda slot: values.get(slot[1], ""), template)
+    return _SLOT.sub(lambda slot: values.get(slot[1], slot[0]), template)

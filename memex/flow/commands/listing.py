@@ -10,7 +10,7 @@ from memex.flow.fix.java_text import utf16
 from memex.flow.fix.marking import mark
 from memex.flow.fix.paths import Path
 from memex.flow.module import Kind, module
-from memex.flow.record import Fields
+from memex.flow.record import LIST_MARKER, Fields
 from memex.flow.triple import Triple, filled
 
 Count = Annotated[bool, "if false, a sorted list without counts"]
@@ -23,7 +23,8 @@ def _leaves(value: Any, path: str, index: bool) -> Iterator[tuple[str, str]]:
             yield from _leaves(member, f"{path}.{name}", index)
     elif isinstance(value, list):
         for number, member in enumerate(value, 1):
-            yield from _leaves(member, f"{path}.{number if index else '*'}", index)
+            name = f"{number if index else '*'}{LIST_MARKER * isinstance(member, list)}"
+            yield from _leaves(member, f"{path}.{name}", index)
     elif value is not None:
         yield path[1:], str(value)
 
@@ -73,7 +74,7 @@ def find_fix_paths(
 
     def found() -> Iterator[str]:
         leaves = (leaf for record in records for leaf in _leaves(mark(record), "", True))
-        matches = sorted((leaf for leaf in leaves if fits(leaf[1])), key=lambda m: utf16(m[0]))
+        matches = sorted({leaf for leaf in leaves if fits(leaf[1])})
         yield from (f"{path}\t|\t{value}" for path, value in matches)
 
     return found()

@@ -119,7 +119,7 @@ def to_iso2709(record: Fields, with_id: bool = False) -> str:
             raise FlowError(f"{name!r} holds a lone value, as only the fields 001 to 009 may.")
         if len(field.as_marc("utf-8")) > 9999:
             raise FlowError(f"Field {name} is longer than the 9,999 bytes that MARC 21 allows.")
-        marc.add_field(field)
+        marc.fields.append(field)
     if len(data := marc.as_marc()) > 99_999:
         raise FlowError("A record is longer than the 99,999 bytes that MARC 21 allows.")
     return data.decode()

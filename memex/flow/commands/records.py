@@ -47,8 +47,8 @@ def encode_literals(
     """Give the name and value of each literal."""
     for record in records:
         for name, value in literals(record):
-            if name or text_of(value):
-                yield separator.join(filter(None, (name, text_of(value))))
+            text = "null" if value is None else text_of(value)
+            yield name + separator + text if name else text
 
 
 @module("literal-to-object", Kind.RECORD, Kind.STRING, keeps_order=True)
@@ -65,7 +65,7 @@ def literal_to_object(
 
 @module("object-to-literal", Kind.OBJECT, Kind.RECORD)
 def object_to_literal(
-    items: Iterator[Any], context: Context, *, literal_name: str = "obj", record_id: str = "%d"
+    items: Iterator[Any], context: Context, *, literal_name: str = "obj", record_id: str = ""
 ) -> Iterator[Record]:
     """Make a record with one field of each string."""
     name = numbering(record_id)

@@ -57,7 +57,7 @@ def lines_to_records(
 @module("split-lines", Kind.STRING, Kind.STRING)
 def split_lines(strings: Iterator[str], context: Context) -> Iterator[str]:
     """Give each line of each string."""
-    return (line for string in strings for line in split(r"\r?\n", string))
+    return (line for string in strings for line in split("\n", string))
 
 
 @module("filter-strings", Kind.STRING, Kind.STRING)

@@ -88,12 +88,14 @@ def encode_xml(
     element = _element_writer(attribute_marker, value_tag)
     is_open = False
     for record in records:
+        text = element(record_tag, record, "\n\t", "" if write_root_tag else declarations)
+        if separate_roots:
+            yield header + text + footer
+            continue
         if not is_open:
             yield header
-        yield element(record_tag, record, "\n\t", "" if write_root_tag else declarations)
-        is_open = not separate_roots
-        if separate_roots:
-            yield footer
+        is_open = True
+        yield text
     if is_open:
         yield footer
 
@@ -127,7 +129,7 @@ def _element_writer(marker: str, value_tag: str) -> Callable[[str, Any, str, str
                 children.append(element(_checked(key), member, margin + "\t"))
         if not text and not children:
             return f"{margin}<{name}{attributes} />"
-        content = text + "".join(children) + (margin if children else "")
+        content = text + "".join(children) + ("" if text else margin)
         return f"{margin}<{name}{attributes}>{content}</{name}>"
 
     return element

@@ -79,10 +79,8 @@ def _chain(
         )
         with _located(place, ScriptError):
             items = _guarded(module.function(items, own, **step.options), place)
-        if (
-            module.takes is not Kind.RECORD and module.gives is not Kind.SAME
-        ) or module.keeps_order:
-            is_ordered = is_ordered or own.keep_order
+        if module.gives is Kind.RECORD and (module.keeps_order or module.takes is not Kind.RECORD):
+            is_ordered = own.keep_order or (is_ordered and module.takes is Kind.RECORD)
         if step.branches:
             chains = [partial(_chain, branch, context, is_ordered) for branch in step.branches]
             items, is_ordered = fork(items, chains, _copies), True

@@ -176,9 +176,9 @@ def write_csv(
     names = dict.fromkeys(columns or ())
 
     def noted(record: Fields) -> Fields:
-        record = plain(record)
-        names.update(dict.fromkeys(record))
-        return record
+        fields: Fields = plain(record)
+        names.update(dict.fromkeys(fields))
+        return fields
 
     count = 0
     with spooled(map(noted, records)) if columns is None else nullcontext(iter(records)) as table:

@@ -82,4 +82,4 @@ def to_formeta(name: str, group: Any, style: Style = "concise", margin: str = "\
         separator = "" if is_group and style == "concise" else ","
     if style == "multiline":
         return f"{_spelt(name, style)} {{{''.join(parts)}{margin}}}"
-    return f"{_spelt(name, style)}{{{''.join(parts)}{gap}}}"
+    return f"{_spelt(name, style)}{{{''.join(parts) or gap}{gap}}}"

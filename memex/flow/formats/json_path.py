@@ -35,7 +35,7 @@ def compile_path(path: str) -> Callable[[Any], list[Any]]:
         if is_definite and isinstance(values[0], list):
             return values[0]
         # Matches of `..` may lie within each other.
-        return copied(values) if any(step["deep"] for step in steps) else values  # type: ignore[no-any-return]
+        return copied(values) if any(step["deep"] for step in steps) else values
 
     return select
 

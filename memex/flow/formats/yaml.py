@@ -135,7 +135,7 @@ def _double_quoted(text: str, column: int = 0, indent: int | None = None) -> str
 
 @lru_cache(maxsize=4096)
 def _key(name: str, margin: str) -> str:
-    analysis = Emitter(None, allow_unicode=True).analyze_scalar(name)
+    analysis = Emitter(io.StringIO(), allow_unicode=True).analyze_scalar(name)
     if _LOOKS_TYPED.fullmatch(name) or analysis.multiline or not analysis.allow_single_quoted:
         key = _double_quoted(name)
     else:
