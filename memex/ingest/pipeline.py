@@ -87,8 +87,9 @@ class Pipeline:
         self._pool.close()
         for thread in self._threads:
             thread.join()
-        for waiting in (*self._urgent, *self._backlog, *self._ready):
-            waiting[-1].set_exception(Interrupted())
+        unread = [future for _, future in (*self._urgent, *self._backlog)]
+        for future in unread + [future for _, _, future in self._ready]:
+            future.set_exception(Interrupted())
 
     def close(self) -> None:
         self.interrupt()

@@ -103,7 +103,7 @@ def _unexpected(text: str, error: UnexpectedToken, file: str) -> ScriptError:
         before = (error.token_history or error.interactive_parser.parser_state.value_stack)[-1]
         cause, offset = f"{before[:40]} needs parentheses.", before.start_pos
         remedy = suggestion(before, get_close_matches(before[:40].lower(), _KEYWORDS))
-    elif token in ("end", "else", "elsif") and "DO" in error.expected:
+    elif token.type in ("END", "ELSE", "ELSIF"):
         cause, remedy = f"This {token} belongs to no open block.", ""
     elif is_over and not (error.expected & {"END", "ELSE"}):
         remedy = "A ) is missing." if "CLOSE" in error.expected else ""
