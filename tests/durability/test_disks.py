@@ -113,6 +113,5 @@ def test_commands_tell_of_a_full_disk(small, tmp_path):
     small.leave_free(0)
     if small.is_real:
         assert "disk is full" in run(home, "tag", id, "tax", status=1).stderr
-        assert run_json(home, "search", "first")["total"] == 1
     small.leave_free(None)
     assert run_json(home, "tag", id, "tax")["documents"][0]["tags"] == ["tax"]

@@ -13,7 +13,9 @@ import pytest
 
 import memex
 from memex.errors import MemexError
+from memex.extract import ocr
 from memex.ingest import watcher
+from memex.search.embedded import writing
 from memex.workers.pool import Pool
 from tests.durability.story import STEPS, Story, check_before_recovery, holdings
 from tests.support.faults import Luck, Sync
@@ -48,7 +50,7 @@ class Recording:
         step = STEPS[number]
         check_before_recovery(files, step.drops)
         may_be_undone = bool(number and step.edit and not confirmed)
-        key = number, may_be_undone, frozenset(f for f in files.items() if "/staging" not in f[0])
+        key = number, may_be_undone, _what_a_restart_reads(files)
         if laid_out or key not in self.passed:
             if not laid_out:
                 self.story.lay_out(files)
@@ -64,6 +66,14 @@ class Recording:
                     self.check(number, files, confirmed=moment == end)
 
 
+def _what_a_restart_reads(files):
+    """States that differ only in what is thrown away unread need one restart between them."""
+    intent = files.get("home/processed/.incoming/intent") or b""
+    is_whole = intent.count(b"\n") == 3
+    unread = ("home/staging/",) if is_whole else ("home/staging/", "home/processed/.incoming/")
+    return bool(intent), frozenset(f for f in files.items() if not f[0].startswith(unread))
+
+
 @contextmanager
 def _noting(note):
     try:
@@ -74,13 +84,17 @@ def _noting(note):
 
 
 @pytest.fixture(scope="module")
-def recording():
+def recording(tmp_path_factory):
+    # Made now, or it would lie in the folder below, and go with it.
+    tmp_path_factory.getbasetemp()
     # Starting workers would take nearly all of the time, and they write nothing durable.
     # The disk is a model here, and memory spares the real one's waits.
     memory = "/dev/shm" if os.path.isdir("/dev/shm") else None
     with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory(dir=memory) as root:
         patch.setattr(Pool, "_exchange", _in_this_process)
         patch.setattr(watcher, "_LONGEST_RETRY", 0)
+        patch.setattr(writing, "_HEAP", 15_000_000)
+        patch.setattr(ocr, "installed_languages", lambda settings: {"eng"})
         patch.setattr(tempfile, "tempdir", root)
         yield Recording(Path(tempfile.mkdtemp()).resolve())
 

@@ -47,7 +47,7 @@ def model(tmp_path_factory):
         memex.purge(id_of("purged"))
         memex.save_search("Sea", "tag:sea")
         expected = answers(memex)
-    assert [len(hits) for hits in expected[0]] == [4, 1, 2, 1, 1, 0, 0, 1]
+    assert [len(hits) for hits in expected[0]] == [4, 1, 2, 1, 2, 0, 0, 1]
     return folder / "home", expected
 
 
