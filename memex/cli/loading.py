@@ -99,7 +99,7 @@ def _state(report: "LoadReport") -> str:
         done = f"Read {count(report.statements, 'statement')} ({_rate(report)})"
     else:
         rate = report.ingested / max(report.seconds, 0.001)
-        done = f"Ingested {count(report.ingested, 'record')} ({rate:,.0f} records/s)"
+        done = f"{count(report.ingested, 'record')} so far ({rate:,.0f} a second)"
     return f"{done}, {report.failed:,} failed"
 
 

@@ -99,8 +99,8 @@ scraps = st.sampled_from(
 @pytest.mark.parametrize("format", ENDINGS)
 @given(st.lists(scraps, max_size=25).map(b"".join))
 def test_any_input_gives_only_located_failures(format, data):
-    _, errors = subjects(data, format)
-    assert all(1 <= each.line <= len(data.splitlines()) + 1 and each.reason for each in errors)
+    _, errors = subjects(b"#\n" + data if format == "jsonl" else data, format)
+    assert all(1 <= each.line <= len(data.splitlines()) + 2 and each.reason for each in errors)
 
 
 values = st.recursive(st.none() | st.booleans() | st.integers(0, 2), st.lists, max_leaves=4)

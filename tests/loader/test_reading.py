@@ -223,6 +223,8 @@ def test_json_lines_merge_by_key():
     assert found.pop("1") == {"id": 1, "n": [1, True], "m": [2, 2]}
     assert (list(found.values()), bad) == ([{"n": 2}], [2, 6, 7])
     assert fields('{"isbn": "x"}\n{"id": 1}', "jsonl", key="isbn") == ({"x": {"isbn": "x"}}, [2])
+    with pytest.raises(FlowError, match="a JSON array"):
+        fields('[\n{"id": 1},\n{"id": 2}\n]', "jsonl")
 
 
 @pytest.mark.parametrize(
@@ -231,11 +233,13 @@ def test_json_lines_merge_by_key():
         ("ntriples", "<e:a> <e:p> " + "<<( <e:a> <e:p> " * 50_000 + '"x"' + " )>>" * 50_000 + " ."),
         ("turtle", "<e:a> <e:p> " + "<<( <e:a> a " * 50_000 + '"x"' + " )>>#\n" * 50_000 + " ."),
         ("jsonld", '{"e:p":' * 50_000 + "1" + "}" * 50_000),
+        ("jsonld", json.dumps({"@context": {f"t{n}": f"t{n + 1}:x" for n in range(200)}})),
+        ("turtle", f'<e:a> <e:p> "{"x" * (17 << 20)}" .'),
         ("rdfxml", RDF % ("", "<e:a><e:p>" * 5000 + "</e:p></e:a>" * 5000) + "</rdf:RDF>"),
     ],
     ids=lambda value: value[:8],
 )
-def test_endless_nesting_is_refused(format, text):
+def test_endless_nesting_and_an_endless_value_are_refused(format, text):
     found, errors = subjects(text, format)
     assert (found, len(errors)) == ([], 1)
 

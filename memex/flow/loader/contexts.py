@@ -10,6 +10,7 @@ from memex.flow.context import Context
 
 _LARGEST = 16 << 20
 _MOST_ADDRESSES = 100
+_LONGEST_CHAIN = 50
 _TYPE = "application/ld+json"
 
 
@@ -27,6 +28,8 @@ class Contexts:
             if isinstance(part, dict) and isinstance(part.get("@import"), str):
                 part = dict(part)
                 parts += self._at(part.pop("@import"), base)
+            if isinstance(part, dict) and len(part) > _LONGEST_CHAIN:
+                _refuse_long_chains(part)
             is_address = isinstance(part, str)
             parts += self._at(part, base) if is_address else [self.inlined_within(part, base)]
         return parts
@@ -34,11 +37,12 @@ class Contexts:
     def inlined_within(self, value: Any, base: str | None = None) -> Any:
         if isinstance(value, list):
             return [self.inlined_within(each, base) for each in value]
-        if not isinstance(value, dict) or "@value" in value:
+        if not isinstance(value, dict):
             return value
-        return {
+        return value | {
             name: (self.inlined if name == "@context" else self.inlined_within)(each, base)
             for name, each in value.items()
+            if name != "@value"
         }
 
     def _at(self, address: str, base: str) -> list[Any]:
@@ -59,6 +63,19 @@ class Contexts:
         if isinstance(known := self._known[url], str):
             raise SyntaxError(f"The context {address[:200]} cannot be had: {known}")
         return known
+
+
+def _refuse_long_chains(context: dict[str, Any]) -> None:
+    """Oxigraph's stack overflows on thousands of terms that each need the next."""
+    needs = {}
+    for term, definition in context.items():
+        values = definition.values() if isinstance(definition, dict) else [definition]
+        names = [term, *(value for value in values if isinstance(value, str))]
+        needs[term] = {*names, *(name.partition(":")[0] for name in names)} - {term}
+    for _ in range(_LONGEST_CHAIN):
+        needs = {term: names for term, names in needs.items() if any(n in needs for n in names)}
+    if needs:
+        raise SyntaxError("The context's terms refer to each other in a circle, or too deeply.")
 
 
 def _fetch(url: str, may_follow: bool = True) -> Any:

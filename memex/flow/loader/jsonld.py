@@ -21,6 +21,7 @@ _DOCUMENT_BYTES = 512 << 20
 # JSON-LD drops the names that no context defines. This keeps them.
 _FALLBACK = {"@vocab": BARE_NAMES}
 _BARE_PREDICATE = re.compile(rb"^(\S+ <%b)([^>\n]*)" % BARE_NAMES.encode(), re.MULTILINE)
+_ESCAPED_LETTER = re.compile(rb"\\u00[4-7]")
 _top_level = msgspec.json.Decoder(dict[str, Raw] | list[Raw]).decode
 _nodes = msgspec.json.Decoder(list[Raw]).decode
 
@@ -75,7 +76,7 @@ def _statements(
 
     def parse(some: Sequence[Piece]) -> Parsed:
         text = whole(some)
-        if text.count(b'"@context"') > 1:
+        if text.count(b'"@context"') > 1 or _ESCAPED_LETTER.search(text):
             text = msgspec.json.encode(contexts.inlined_within(msgspec.json.decode(text)))
         return Parsed(_checked_quads(text, reading.base), text, number)
 

@@ -1,21 +1,26 @@
 """JSON lines: an object on each line, kept as it is."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 import msgspec
 
+from memex.flow.errors import FlowError
 from memex.flow.loader.pieces import Piece, Reading, blocks, lines
 
 JSON_ERRORS = (msgspec.DecodeError, UnicodeError, RecursionError)
 _KEY_FIELDS = ("@id", "id", "_id")
+_IS_ARRAY = re.compile(rb"\s*+\[[ \t]*+[\r\n]").match
 _decode_object = msgspec.json.Decoder(dict[str, Any]).decode
 
 
 def read(stream: IO[bytes], reading: Reading) -> Iterator[list[tuple[bytes, bytes]]]:
     """Lines with their keys, a block at a time."""
     for block in blocks(stream):
+        if block.line == 1 and _IS_ARRAY(block.text):
+            raise FlowError("This is a JSON array, not JSON lines.", "`jq -c '.[]'` converts it.")
         keyed = []
         for line in data_lines([block]):
             try:

@@ -56,7 +56,11 @@ def to_quads(
         raise SyntaxError("Triple terms are nested more than 63 deep.")
     quads = pyoxigraph.parse(text, format, base_iri=base, lenient=lenient)
     output = _Bounded(PIECE_BYTES + 20 * len(text))
-    pyoxigraph.serialize(quads, output, RdfFormat.N_QUADS)
+    try:
+        pyoxigraph.serialize(quads, output, RdfFormat.N_QUADS)
+    except MemoryError:
+        # This is how Oxigraph tells of its own limit.
+        raise SyntaxError("A value is longer than 16 MB.") from None
     return output.getvalue()
 
 

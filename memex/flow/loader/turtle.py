@@ -47,6 +47,7 @@ _NAMELESS_GRAPH = re.compile(rb"(?i:graph)?%b\[%b\]" % (_GAP, _GAP))
 _FRESH_LINE = re.compile(rb"[^\s;,(\[][ \t]*+[\r\n]\s*+(?=[\w:<])")
 _FRESH_LINES_TRIED = 20
 _DECLARED_BYTES = 1 << 20
+_SHORT_BYTES = 2000
 
 
 def read(stream: IO[bytes], reading: Reading, format: RdfFormat) -> Iterator[Parsed]:
@@ -83,12 +84,12 @@ def _statements(stream: IO[bytes]) -> Iterator[tuple[int, bytes, bytes]]:
 class _Document:
     def __init__(self, reading: Reading, format: RdfFormat) -> None:
         self._tally, self._format, self._base = reading.tally, format, reading.base
-        self._prefixes: dict[str, str] = {}
+        # Under each name, with its colon, the directive that declares it.
+        self._prefixes: dict[bytes, bytes] = {}
         self._prefix_bytes = 0
         self._graph: Piece | None = None
         self._nameless_graphs = count()
         self._saved_header = b""
-        self._header: bytes | None = None
 
     def read(self, stream: IO[bytes]) -> Iterator[Parsed]:
         batch: list[Piece] = []
@@ -123,7 +124,7 @@ class _Document:
             self._graph, end = None, b""
         return b"%b{ %b%b }" % (name, text, end) if text or end else b""
 
-    def _declared(self, directive: Piece) -> tuple[str, dict[str, str]]:
+    def _declared(self, directive: Piece) -> tuple[str, dict[bytes, bytes]]:
         parser = pyoxigraph.parse(directive.text, self._format, base_iri=self._base)
         try:
             if next(parser, None):
@@ -131,13 +132,16 @@ class _Document:
         except SyntaxError as error:
             self._tally.fail(cause(error), directive.text, line=directive.line)
             return self._base, {}
-        return parser.base_iri or self._base, parser.prefixes
+        return parser.base_iri or self._base, {
+            f"{name}:".encode(): f"@prefix {name}: <{iri}> . ".encode()
+            for name, iri in parser.prefixes.items()
+        }
 
-    def _declare(self, base: str, prefixes: dict[str, str]) -> None:
-        self._base, self._header = base, None
-        for name, iri in prefixes.items():
-            self._prefix_bytes += len(iri) - len(self._prefixes.get(name, ""))
-            self._prefixes[name] = iri
+    def _declare(self, base: str, prefixes: dict[bytes, bytes]) -> None:
+        self._base = base
+        for name, directive in prefixes.items():
+            self._prefix_bytes += len(directive) - len(self._prefixes.get(name, b""))
+            self._prefixes[name] = directive
         pieces.refuse_past(_DECLARED_BYTES, self._prefix_bytes + len(base), "The list of prefixes")
 
     def _flush(self, batch: list[Piece]) -> Iterator[Parsed]:
@@ -145,14 +149,15 @@ class _Document:
             yield from salvage(batch, self._parse, self._reject)
             batch.clear()
 
-    def _declarations(self) -> bytes:
-        if self._header is None:
-            prefixes = (f"@prefix {name}: <{iri}> . " for name, iri in self._prefixes.items())
-            self._header = f"@base <{self._base}> . {''.join(prefixes)}\n".encode()
-        return self._header
+    def _declarations(self, text: bytes) -> bytes:
+        """A short text gets only those that it may use, since there can be thousands."""
+        is_short = len(text) < _SHORT_BYTES
+        used = (line for name, line in self._prefixes.items() if not is_short or name in text)
+        return b"@base <%b> . %b\n" % (self._base.encode(), b"".join(used))
 
     def _parse(self, statements: Sequence[Piece]) -> Parsed:
-        text = self._declarations() + b"\n".join(each.text for each in statements)
+        text = b"\n".join(each.text for each in statements)
+        text = self._declarations(text) + text
         return Parsed(to_quads(text, self._format), text)
 
     def _reject(self, bad: Piece, error: SyntaxError) -> Iterator[Parsed]:
@@ -171,6 +176,6 @@ class _Document:
                 break
         # The first line of what was parsed holds the declarations.
         line = bad.line + min(max((error.lineno or 0) - 2, 0), line_ends(text.rstrip()))
-        if self._saved_header != (header := self._declarations()):
+        if self._saved_header != (header := self._declarations(text)):
             self._saved_header, text = header, header + text
         self._tally.fail(cause(error), text, line=line)
