@@ -7,7 +7,11 @@ from typing import TYPE_CHECKING
 from memex.document import Progress, no_progress
 from memex.facade.base import entry
 from memex.facade.editing import Editing
+from memex.facade.flowing import Flowing
+from memex.facade.loading import Loading
+from memex.facade.ruling import Ruling
 from memex.facade.saved_searches import SavedSearches
+from memex.facade.scheduling import Scheduling
 from memex.facade.status import Status, status_of
 from memex.facade.trailing import Trailing
 from memex.facade.viewing import Viewing
@@ -20,7 +24,7 @@ if TYPE_CHECKING:
     from memex.upkeep.verify import Verification
 
 
-class Memex(Trailing, Editing, Viewing, SavedSearches):
+class Memex(Trailing, Flowing, Scheduling, Loading, Ruling, Editing, Viewing, SavedSearches):
     """A memex in a home folder. Any number of threads and processes may use one at once."""
 
     @entry

@@ -106,6 +106,8 @@ def _tend(
         wake.clear()
         with survive:
             store.refresh()
+            # So that even an idle daemon tells of a wrong edit, and keeps a copy of a good one.
+            pipeline.rules.current()
             backlog.dispatch(wake.set)
             if time.monotonic() >= next_note:
                 next_note = time.monotonic() + 0.5

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
 
+from memex.document import RECORD_TYPE
 from memex.text.spelling import STEMMED
 
 QUOTES = '"“”„«»「」＂'
@@ -24,6 +25,7 @@ _TYPE_NAMES = {
     r"text/csv": "spreadsheet csv",
     r"text/plain": "txt",
     r"text/.*": "text",
+    re.escape(RECORD_TYPE): "record records",
     r"application/epub\+zip": "ebook epub",
     r"application/(x-)?(zip|tar|gzip|bzip2|xz|7z-compressed|rar|rar-compressed)": "archive",
     r"image/jpeg": "jpg jpeg",
@@ -73,6 +75,7 @@ def language_key(language: str) -> str:
 
 VALUE_KEYS: dict[str, Callable[[str], str]] = {
     "tag": tag_key,
+    "collection": tag_key,
     "type": type_key,
     "lang": language_key,
     "status": _key,
