@@ -164,14 +164,14 @@ def _record(feed: Feed, entry: "Fields") -> Record:
         # An id such as 17 may also be in another feed that once had this name.
         key = f"{urlsplit(feed.url).hostname}/{key}"
     description, content = html_text(entry["description"]), html_text(entry["content"])
+    # The order is that of its text, which begins a search's snippet.
     fields = {
-        **entry,
-        "id": "",
         "title": entry["title"] or (description or content)[:80],
         "description": "" if description == content else description,
         "content": content,
-        "tags": feed.tags,
     }
+    fields |= {name: entry[name] for name in entry if name not in fields and name != "id"}
+    fields["tags"] = feed.tags
     filled = {name: value for name, value in fields.items() if value}
     return Record(key if len(key) < _LONGEST_KEY else _digest(key), filled)
 

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -79,7 +79,11 @@ class Graph:
         """Files are replaced only if the whole graph succeeds."""
         try:
             with self._planned() as (stages, context):
-                return Run(stages, self.break_node, context).finish()
+                result = Run(stages, self.break_node, context).finish()
+                context.resources.close()
+                if not self.break_node:
+                    context.drafts.commit()
+                return result
         finally:
             self._aborted.clear()
 
@@ -100,7 +104,9 @@ class Graph:
             open_memex=self._open_memex,
             aborted=self._aborted,
         )
-        with context, context.resources:
+        # Discards also what a Fix script has written, unless `run` has committed it.
+        with ExitStack() as outer, context.resources:
+            outer.callback(context.drafts.discard)
             stages = plan(self.nodes.values(), self.edges, self.metadata, context)
             if (stop := self.break_node) and stop.node not in self.nodes:
                 cause = f"There is no node `{stop.node}` to break at."

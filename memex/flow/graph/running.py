@@ -76,7 +76,9 @@ class Run:
         for stage in self._stages:
             if stage in self._wanting:
                 self._drain(stage)
-        for stage, records in self._collected.items():
+        # Files first: they can still be withdrawn if a later writer fails, and a memex cannot.
+        for stage in sorted(self._collected, key=lambda each: each.node.type == "MEMEX_WRITER"):
+            records = self._collected[stage]
             assert isinstance(stage.component, Writer)
             self._context.stop_if_aborted()
             with blaming(stage.node.place, f"Node `{stage.node.id}`"):
@@ -87,7 +89,7 @@ class Run:
         complaints = [each for shape in shapes for each in shape.complaints]
         return Result(
             nodes={stage.node.id: stage.count for stage in self._stages},
-            warnings=list(dict.fromkeys([*complaints, *self._context.warnings])),
+            warnings=list(dict.fromkeys(complaints)),
             preview=self._preview if self._break else None,
         )
 

@@ -170,7 +170,8 @@ def _properties(
     for name in given:
         if name not in known:
             cause = f"The graph has no property `{name}`."
-            raise refusal(document.place, cause, suggestion(name, known) or "Declare it there.")
+            remedy = suggestion(name, known - built_in.keys()) or "Declare it with a Property."
+            raise refusal(document.place, cause, remedy)
     return properties
 
 
@@ -182,11 +183,15 @@ def _node(element: _Element, properties: Mapping[str, str]) -> Node:
         (each.attributes["name"], each.attributes.get("value", each.text), each.place)
         for each in element.children
     ]
-    if element.text and (kind := TYPES.get(node.type)):
+    kind = TYPES.get(node.type)
+    if element.text and kind:
         if not kind.text_attribute:
             raise refusal(element.place, f"Stray text in the node `{id}`: {element.text[:40]!r}.")
         inner.append((kind.text_attribute, element.text, element.place))
     for name, value, place in inner:
+        if kind and name not in kind.__struct_fields__:
+            cause = f"{node.type} has no attribute `{name}`."
+            raise refusal(place, cause, suggestion(name, kind.__struct_fields__))
         if name in attributes:
             raise refusal(place, f"The node `{id}` is given `{name}` twice.")
         attributes[name] = value

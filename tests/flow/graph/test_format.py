@@ -55,6 +55,7 @@ def loaded(text=GOOD, encoding="utf-8", **properties):
         ('url="in.json"', 'url="in.json" charset="klingon"', "4: .*no encoding"),
         ('"DUMMY"', '"FILTER" condition="nonsense(n)"', "5: .*nonsense"),
         ('"DUMMY"', '"FIX" script="upcase("', "5: Node `a`"),
+        ('<Attrib name="url"', '\n<Attrib name="ulr"', "8: .*no attribute `ulr`. Did you mean url"),
         ('id="b"', 'id="a"', "6: A second Node is called `a`. The first is in line 5"),
         ('metadata="m"', 'metadata="mm"', "8: No DataRecord is named `mm`"),
         ('"integer"', '"blob"', "14: Unknown field type"),

@@ -128,3 +128,14 @@ def test_records_go_into_a_memex_once_and_come_out_again(tmp_path):
         assert "3 unchanged" in graph.run().nodes["n1"].outcome
         reader = ("MEMEX_READER", {"query": "collection:books xanadu"})
         assert output_of(reader, fields=["title"], graph=memex.graph()) == [{"title": "Xanadu"}]
+
+
+def test_a_preview_keeps_no_file_of_a_fix_script_either():
+    fix = ("FIX", {"script": "print_record(destination: 'seen.txt')"})
+    graph = chain(json_reader(BOOKS), fix, "DUMMY")
+    graph.set_break_node("n2")
+    graph.run()
+    assert os.listdir() == ["in.json"]
+    graph.set_break_node(None)
+    graph.run()
+    assert "1968" in Path("seen.txt").read_text()

@@ -23,7 +23,6 @@ class Context(flow.Context):
     # Closed when the run ends.
     resources: ExitStack = field(default_factory=ExitStack)
     aborted: threading.Event = field(default_factory=threading.Event)
-    warnings: list[str] = field(default_factory=list)
 
     def stop_if_aborted(self) -> None:
         if self.aborted.is_set():

@@ -1,6 +1,7 @@
 """Nodes that bring records in, through the readers that Flux uses too."""
 
 from collections.abc import Iterator
+from os.path import expanduser
 
 from memex.errors import UsageError
 from memex.flow.graph.nodes.base import (
@@ -27,7 +28,7 @@ class SourceReader(Reader, kw_only=True):
             codec_of(self.charset)
 
     def rest(self, context: Context) -> Iterator[Fields]:
-        with open_location(context, self.url, self.charset or None) as source:
+        with open_location(context, expanduser(self.url), self.charset or None) as source:
             yield from self.decode(source)
 
     def decode(self, source: Source) -> Iterator[Fields]:

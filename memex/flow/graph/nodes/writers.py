@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from os.path import expanduser
 from typing import TextIO
 
 from memex.errors import UsageError
@@ -34,7 +35,7 @@ class FileWriter(Writer, kw_only=True):
             from urllib.parse import unquote
 
             return unquote(self.url[len("file://") :])
-        return None if self.url in STANDARD_OUTPUT else self.url
+        return None if self.url in STANDARD_OUTPUT else expanduser(self.url)
 
     def prepare(self, context: Context) -> None:
         codec_of(self.charset)
