@@ -28,6 +28,7 @@ RECORD_TYPE = "application/x-record+json"
 # A record's field of one of these names would pass for memex's own.
 _OWN_FIELDS = FIXED_FIELDS | {"title", "date", "date_source", "content_type", "file_type", "pages"}
 _OWN_FIELDS |= {"language", "authors", "note", "tags", "removed_tags", "conflicts", "components"}
+_OWN_FIELDS |= {"rules_error"}
 
 
 # Told the name of a long job, how much of it is done, and how much there is.
@@ -48,7 +49,7 @@ def epoch_seconds(stored: str) -> float:
     return datetime.fromisoformat(stored).timestamp()
 
 
-class Source(Struct, kw_only=True, omit_defaults=True):
+class Source(Struct, kw_only=True, omit_defaults=True, gc=False):
     """One place that a document's bytes arrived from."""
 
     name: str
@@ -85,7 +86,7 @@ def record_id(collection: str, key: str) -> str:
     return hashlib.sha256(f"memex record\0{collection}\0{key}".encode()).hexdigest()
 
 
-class Record(Struct, omit_defaults=True):
+class Record(Struct, omit_defaults=True, gc=False):
     """A row, a feed entry or an RDF subject."""
 
     key: str
@@ -115,7 +116,7 @@ class Record(Struct, omit_defaults=True):
         }
 
 
-class Layers(Struct, kw_only=True, omit_defaults=True):
+class Layers(Struct, kw_only=True, omit_defaults=True, gc=False):
     """Who said what. A later layer wins; `tags` add up, less each layer's `removed_tags`."""
 
     extracted: Fields = {}
@@ -123,7 +124,7 @@ class Layers(Struct, kw_only=True, omit_defaults=True):
     user: Fields = {}
 
 
-class Document(Struct, kw_only=True):
+class Document(Struct, kw_only=True, gc=False):
     id: str = field(name="_id")
     size: int
     added: str

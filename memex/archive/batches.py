@@ -17,6 +17,7 @@ _ENDING = b',"crc32":"%08x"}'
 _CHECKED = slice(-len(_ENDING % 0))
 _ID = slice(len('{"_id":"'), len('{"_id":"') + 64)
 _encode = msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder(Document).decode
 
 
 def is_name(name: str) -> bool:
@@ -52,6 +53,11 @@ def line_of(document: Document) -> bytes:
     """A record as JSON, ending in a checksum, so that damage costs no more than its own line."""
     body = _encode(document)[:-1]
     return body + _ENDING % crc32(body)
+
+
+def parse_line(line: bytes) -> Document:
+    """Quicker than `Document.parse`, for a line that the catalog has accepted."""
+    return _decode(line)
 
 
 def is_whole(line: bytes) -> bool:

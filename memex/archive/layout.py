@@ -18,6 +18,7 @@ DERIVED = (TEXT, METADATA, WORDS)
 IDENTITY = "memex.json"
 SETTINGS = "settings.toml"
 SEARCHES = "searches.json"
+RULES = "rules.fix"
 FEEDS = "feeds.json"
 REMOVED = "removed"
 INCOMING = ".incoming"

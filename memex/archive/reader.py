@@ -2,7 +2,7 @@
 
 import errno
 import os
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -93,14 +93,6 @@ class ArchiveReader:
     def batch(self, name: str) -> bytes:
         """The bytes of a batch, unchecked; none if it is missing or lies on a bad sector."""
         return self._read_or_nothing(batches.relative(name))
-
-    def batches_holding(self, ids: Container[str]) -> list[str]:
-        """Those with any state of one of these records, also an outdated one."""
-        return [
-            name
-            for name in self.batch_names()
-            if any(batches.id_in(line) in ids for line in batches.lines_in(self.batch(name)))
-        ]
 
     def tombstone(self, id: str) -> layout.Tombstone | None:
         try:

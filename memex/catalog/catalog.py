@@ -1,12 +1,14 @@
 """Look documents up, and record their changes. Writers hold the archive's lock."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
+from memex.archive.batches import parse_line
 from memex.catalog.database import Database, is_damage
 from memex.catalog.follower import Change, Position
 from memex.catalog.known_files import KnownFiles
@@ -20,8 +22,12 @@ from memex.errors import NotFoundError, UsageError
 State = Literal["visible", "trashed", "superseded", "purged", "dropped"]
 
 _TIED = "SELECT id FROM ties WHERE kind = ? AND value = ? LIMIT ?"
+_UNTIE = "DELETE FROM ties WHERE kind = ? AND value = ? AND id = ?"
 # The view rows of more records than this wait until a view is asked for.
 _FEW_RECORDS = 20
+_UNVIEWED = "unviewed "
+# Of records, in one portion of the change feed.
+_FEED_BYTES = 32 << 20
 
 
 class Catalog:
@@ -134,17 +140,21 @@ class Catalog:
         meta = self.meta()
         return Position(meta["archive"], meta["epoch"], self._last_seq())
 
-    def changes(self, after: int, limit: int) -> tuple[list[Change], int]:
-        """The next changes, and the seq of the last."""
-        rows = self.execute(
-            "SELECT seq, id, state, body FROM documents WHERE seq > ? ORDER BY seq LIMIT ?",
-            *(after, limit),
-        ).fetchall()
-        changes = [
-            Change(id, Document.parse(body) if body else None, state == "purged")
-            for _, id, state, body in rows
-        ]
-        return changes, rows[-1][0] if rows else after
+    def changes(
+        self, after: int, limit: int, records_per_file: int = 1
+    ) -> tuple[list[Change], int]:
+        """The next changes, and the seq of the last. A negative limit gives all."""
+        changes, room, size = [], limit * records_per_file, 0
+        sql = "SELECT seq, id, state, body, batch FROM documents WHERE seq > ? ORDER BY seq"
+        with closing(self.execute(sql, after)) as rows:
+            for seq, id, state, body, batch in rows:
+                document = body and (parse_line(body) if batch else Document.parse(body))
+                changes.append(Change(id, document, state == "purged"))
+                after, room = seq, room - (1 if batch else records_per_file)
+                size += len(body) if batch else 0
+                if limit >= 0 and (room <= 0 or size > _FEED_BYTES):
+                    break
+        return changes, after
 
     def lag(self, position: Position | None) -> int:
         """How many documents a follower at `position` has yet to see."""
@@ -164,30 +174,41 @@ class Catalog:
         )
         db = self.database.connection
         db.executemany("INSERT INTO ties VALUES (?, ?, ?)", _ties(document))
-        self._insert_view_rows([document])
+        self._insert_view_rows(self.views.values(), [document])
         if document.status == "pending":
             self.work.enqueue(document)
 
-    def put_records(self, records: Sequence[Filed], number: int, replaced: Iterable[str]) -> None:
+    def put_records(self, records: Sequence[Filed], number: int, replaced: Collection[str]) -> None:
         """List records of one batch. `replaced` names at least those that are listed already."""
-        for id in replaced:
-            self._unlist(id)
+        db = self.database.connection
+        if replaced:
+            self._unlist_records(replaced)
         if len(records) > _FEW_RECORDS:
-            self.execute("INSERT OR IGNORE INTO meta VALUES ('unviewed', ?)", self._last_seq() + 1)
+            first = self._last_seq() + 1
+            marks = [(_UNVIEWED + name, first) for name in self.views]
+            db.executemany("INSERT OR IGNORE INTO meta VALUES (?, ?)", marks)
         else:
-            self._insert_view_rows(document for document, _ in records)
+            complete = [v for name, v in self.views.items() if self.first_unviewed(name) is None]
+            self._insert_view_rows(complete, (parse_line(line) for _, line in records))
         self.records.insert(records, number)
-        titled = (document for document, _ in records if document.layers.user)
-        ties = [tie for document in titled for tie in _ties(document)]
-        self.database.connection.executemany("INSERT INTO ties VALUES (?, ?, ?)", ties)
+        edited = (document for document, _ in records if document.layers.user)
+        db.executemany("INSERT INTO ties VALUES (?, ?, ?)", [t for d in edited for t in _ties(d)])
 
-    def complete_views(self, *, anew: bool) -> None:
-        """Add the rows that were put off, or make all of them again."""
-        if anew:
-            self.execute("DELETE FROM view_rows")
-        first = 0 if anew else int(self.meta().get("unviewed", 0))
-        self._insert_view_rows(self._documents("seq >= ?", first))
-        self.execute("DELETE FROM meta WHERE name = 'unviewed'")
+    def first_unviewed(self, view: str) -> int | None:
+        """The seq from which a view may lack rows."""
+        row = self.execute("SELECT value FROM meta WHERE name = ?", _UNVIEWED + view).fetchone()
+        return int(row[0]) if row else None
+
+    def complete_view(self, view: View) -> None:
+        if first := self.first_unviewed(view.name):
+            self._insert_view_rows([view], self._documents("seq >= ?", first))
+            self.execute("DELETE FROM meta WHERE name = ?", _UNVIEWED + view.name)
+
+    def forget_view_rows(self) -> None:
+        """Each view is made again when it is next asked for."""
+        self.execute("DELETE FROM view_rows")
+        self.execute("DELETE FROM meta WHERE name GLOB ?", f"{_UNVIEWED}*")
+        self.set_meta(**{_UNVIEWED + name: "1" for name in self.views})
 
     def remove(self, id: str, *, purged: bool, identity: str | None = None) -> None:
         """The identity of a purged message keeps other copies of it out too."""
@@ -205,16 +226,27 @@ class Catalog:
 
         if earlier := self.get(id):
             db = self.database.connection
-            sql = "DELETE FROM ties WHERE kind = ? AND value = ? AND id = ?"
-            db.executemany(sql, _ties(earlier))
+            db.executemany(_UNTIE, _ties(earlier))
             delete_rows(db, self.views.values(), earlier)
             if earlier.record:
                 self.records.unlink([earlier])
 
-    def _insert_view_rows(self, documents: Iterable[Document]) -> None:
+    def _unlist_records(self, ids: Collection[str]) -> None:
+        from memex.catalog.view_rows import delete_rows
+
+        db, earlier = self.database.connection, self.records.with_seqs(ids)
+        firsts = [(view, self.first_unviewed(name)) for name, view in self.views.items()]
+        self.records.unlink(earlier.values())
+        for seq, document in earlier.items():
+            if document.layers.user:
+                db.executemany(_UNTIE, _ties(document))
+            if views := [view for view, first in firsts if first is None or seq < first]:
+                delete_rows(db, views, document)
+
+    def _insert_view_rows(self, views: Collection[View], documents: Iterable[Document]) -> None:
         from memex.catalog.view_rows import insert_rows
 
-        insert_rows(self.database.connection, self.views.values(), documents)
+        insert_rows(self.database.connection, views, documents)
 
     def _last_seq(self) -> int:
         return int(self.execute("SELECT coalesce(max(seq), 0) FROM documents").fetchone()[0])

@@ -16,7 +16,7 @@ class Position(Struct, frozen=True):
     seq: int
 
 
-class Change(Struct, frozen=True):
+class Change(Struct, frozen=True, gc=False):
     """The latest state of one document. Trashed and superseded ones are changes too."""
 
     id: str
@@ -36,6 +36,8 @@ class Follower(ABC):
 
     name: str
     batch_size = 500
+    # In a batch, so many records count as one file.
+    records_per_file = 4
     # Its target lies under `index/`, so another archive's is replaced rather than refused.
     is_disposable = False
     # How often an idle daemon looks at the target.

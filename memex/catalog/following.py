@@ -117,7 +117,9 @@ class Following:
         elif retry_refused and note.refused:
             self._apply([self._change(id) for id in note.refused], position, note)
         for _ in range(4):
-            changes, seq = catalog.changes(position.seq, follower.batch_size)
+            changes, seq = catalog.changes(
+                position.seq, follower.batch_size, follower.records_per_file
+            )
             if not changes or (stop and stop.is_set()):
                 break
             position = Position(position.archive, position.epoch, seq)

@@ -23,12 +23,18 @@ class RecordTable:
     def get(self, id: str) -> Document | None:
         """None also for a document that is a file."""
         row = self._execute("SELECT body FROM documents WHERE id = ? AND batch", id).fetchone()
-        return Document.parse(checked(row[0])) if row else None
+        return batches.parse_line(checked(row[0])) if row else None
 
     def look_up(self, ids: Collection[str]) -> dict[str, Document | None]:
         """Those that the catalog knows, with None for one that was purged."""
         rows = self._execute(f"SELECT id, body FROM documents WHERE {_AMONG}", _listed(ids))
-        return {id: Document.parse(checked(body)) if body else None for id, body in rows}
+        return {id: batches.parse_line(checked(body)) if body else None for id, body in rows}
+
+    def with_seqs(self, ids: Collection[str]) -> dict[int, Document]:
+        rows = self._execute(
+            f"SELECT seq, body FROM documents WHERE batch AND {_AMONG}", _listed(ids)
+        )
+        return {seq: batches.parse_line(body) for seq, body in rows}
 
     def ids(self, number: int | None = None) -> set[str]:
         """Of all records, or of those whose latest state lies in one batch."""
@@ -39,6 +45,11 @@ class RecordTable:
         """The batch that holds the latest state of each."""
         sql = f"SELECT id, batch FROM documents WHERE batch AND {_AMONG}"
         return dict(self._execute(sql, _listed(ids)))
+
+    def placed(self, ids: Collection[str]) -> dict[str, tuple[int, bytes | None]]:
+        """The batch and line of each that is known; 0 and None for one that was purged."""
+        sql = f"SELECT id, coalesce(batch, 0), body FROM documents WHERE {_AMONG}"
+        return {id: (number, line) for id, number, line in self._execute(sql, _listed(ids))}
 
     def lines(self, number: int) -> list[bytes]:
         rows = self._execute("SELECT body FROM documents WHERE batch = ? ORDER BY seq", number)
@@ -63,7 +74,9 @@ class RecordTable:
         for (source,) in self._execute(sql, _short(id), limit).fetchall():
             start = f"{source:015x}"
             sql = "SELECT body FROM documents WHERE id > ? AND id < ? AND batch"
-            yield from (Document.parse(body) for (body,) in self._execute(sql, start, f"{start}g"))
+            yield from (
+                batches.parse_line(body) for (body,) in self._execute(sql, start, f"{start}g")
+            )
 
     def insert(self, records: Sequence[Filed], number: int) -> None:
         db = self._database.connection

@@ -72,10 +72,10 @@ class Store:
                     transaction.put(document)
         return documents
 
-    def refresh(self, *, views: bool = False) -> None:
+    def refresh(self, *, view: str | None = None) -> None:
         """Before reading: mend a catalog that is missing, outdated or cut off by a crash."""
         meta = self.catalog.meta()
-        usable = self._is_ours(meta) and not (views and self._lacks_rows(meta))
+        usable = self._is_ours(meta) and not (view and self._lacks_rows(view, meta))
         journal = self.archive.journal
         is_settled = usable and meta["head"] == journal.head() and not meta.get("scrub")
         if is_settled and not journal.is_open():
@@ -91,8 +91,8 @@ class Store:
                 if is_damage(error) or not (usable and journal.is_open()):
                     raise
                 log.debug("The last change is not finished: %s", describe(error))
-            if views:
-                self._refresh_views()
+            if view and self._lacks_rows(view, self.catalog.meta()):
+                self._complete_view(view)
 
     def view(self, name: str, query: ViewQuery) -> list[Row]:
         from memex.catalog.view_rows import query_rows
@@ -101,7 +101,7 @@ class Store:
             raise NotFoundError(
                 f"There is no view `{name}`.", f"Did you mean `{nearest(name, self.views)}`?"
             )
-        self.refresh(views=True)
+        self.refresh(view=name)
         return query_rows(self.catalog.database.connection, self.views[name], query)
 
     def rebuild(self, progress: Progress = no_progress) -> None:
@@ -163,7 +163,7 @@ class Store:
         if not self._is_ours(meta):
             catalog.database.create()
         catalog.views = self.views
-        with catalog.database.transaction():
+        with catalog.database.roomy(), catalog.database.transaction():
             refill(catalog, archive, progress, was_in_step=meta.get("head") == head)
             catalog.set_meta(
                 archive=archive.uuid,
@@ -186,14 +186,15 @@ class Store:
 
         return msgspec.json.encode((VERSION, self.views)).decode()
 
-    def _refresh_views(self) -> None:
-        """Add the rows of records loaded in bulk, or all if the declared views have changed."""
-        catalog, meta = self.catalog, self.catalog.meta()
-        if self._lacks_rows(meta):
-            catalog.views = self.views
-            with catalog.database.roomy(), catalog.database.transaction():
-                catalog.complete_views(anew=meta["views"] != self._view_version())
-                catalog.set_meta(views=self._view_version())
+    def _lacks_rows(self, view: str, meta: dict[str, str]) -> bool:
+        return meta.get("views") != self._view_version() or bool(self.catalog.first_unviewed(view))
 
-    def _lacks_rows(self, meta: dict[str, str]) -> bool:
-        return meta.get("views") != self._view_version() or "unviewed" in meta
+    def _complete_view(self, name: str) -> None:
+        """Add the rows of records loaded in bulk, or all if the declared views have changed."""
+        catalog = self.catalog
+        with catalog.database.roomy(), catalog.database.transaction():
+            if catalog.meta()["views"] != self._view_version():
+                catalog.views = self.views
+                catalog.forget_view_rows()
+                catalog.set_meta(views=self._view_version())
+            catalog.complete_view(self.views[name])

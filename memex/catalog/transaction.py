@@ -1,7 +1,7 @@
 """The changes of one commit."""
 
 import hashlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -52,8 +52,7 @@ class Transaction:
         """Store a document. A staged `original` is moved in; `pieces` replace the derived ones."""
         id = document.id
         if document.record:
-            state = self.catalog.state(id)
-            self.put_records([document], [id], [id] if state in ("purged", "dropped") else [])
+            self.put_records([document], self.catalog.records.look_up([id]))
             return
         if original is not None:
             self._originals[id] = original
@@ -70,14 +69,15 @@ class Transaction:
         self.catalog.put(document)
 
     def put_records(
-        self, documents: Sequence[Document], replaced: Collection[str], returning: Collection[str]
+        self, documents: Sequence[Document], stored: Mapping[str, Document | None]
     ) -> None:
-        """Store records, of which some replace an earlier state and some return from a purge."""
+        """Store records, given what `look_up` has found of them."""
         if documents:
             records = [(document, batches.line_of(document)) for document in documents]
             self._lines.update([(document.id, line) for document, line in records])
-            self._returning.update(returning)
-            self.catalog.put_records(records, self._number, replaced)
+            known = [document.id for document in documents if document.id in stored]
+            self._returning.update(id for id in known if stored[id] is None)
+            self.catalog.put_records(records, self._number, known)
 
     def mend_batch(self, name: str, copy: bytes | None) -> None:
         """Replace a damaged or missing batch: by a sound copy, or else from the catalog."""

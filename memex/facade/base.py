@@ -9,6 +9,7 @@ from memex.archive.disk import Disk
 from memex.catalog.store import Store
 from memex.config import Home
 from memex.facade.followers import Followers
+from memex.ingest import rules_copy
 from memex.upkeep import settings_copy
 
 P = ParamSpec("P")
@@ -28,6 +29,8 @@ class Base:
         self.home = Home(home, settings)
         is_new = not self.home.locks.exists()
         self.store = Store(self.home, disk)
+        rules_copy.restore(self.home, self.store.archive)
+        rules_copy.restore(self.home, self.store.archive)
         if settings_copy.restore(self.home, self.store.archive):
             self.home = Home(home, settings)
             self.store = Store(self.home, disk)

@@ -1,7 +1,7 @@
 """Library calls that write and read records."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from memex.document import Record, record_id
@@ -28,11 +28,14 @@ class Recording(Finding):
         One whose key is known replaces the stored one, or `merge(stored, incoming)` does. One that
         was trashed or purged comes back only with `revive`. `report` gets each commit's outcomes.
         """
+        from memex.workflows.indexer import Indexer
         from memex.workflows.records import RecordWriter
 
-        writer = RecordWriter(self.store, collection, merge, revive, report)
-        yield writer
-        writer.flush()
+        with closing(Indexer(self.home)) as indexer:
+            writer = RecordWriter(self.store, collection, merge, revive, report, indexer.wake)
+            yield writer
+            writer.flush()
+            indexer.finish()
         if writer.written.new or writer.written.changed:
             settings_copy.save(self.home, self.store.archive)
         self.followers.settle()

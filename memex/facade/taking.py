@@ -39,10 +39,14 @@ class Taking(Base):
     ) -> Report:
         """Copy files and folders in. Returns once they are durable, read and searchable."""
         from memex.ingest.add import find
+        from memex.workflows.exported_records import take_back
 
         report = Report()
         found = find(self.store, as_list(paths), clean_tags(tags), as_list(exclude), report)
-        return self._take(list(found), report, progress, dry_run=dry_run)
+        files = take_back(self.store, list(found), report, dry_run=dry_run)
+        if report.ids and not dry_run:
+            self.followers.settle()
+        return self._take(files, report, progress, dry_run=dry_run)
 
     def add_stream(
         self,

@@ -1,21 +1,22 @@
 """What both engines keep of a document besides its text."""
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from os.path import splitext
 from typing import Self
 
 from msgspec import Struct
 
-from memex.document import FIXED_FIELDS, Document, epoch_seconds
+from memex.document import FIXED_FIELDS, RECORD_TYPE, Document, Record, epoch_seconds
 from memex.search.periods import day_number
 from memex.search.values import VALUE_KEYS, language_key, tag_key, type_names
 
 # Fields that describe the file to programs, or that are searched in another way.
 _UNSEARCHED = FIXED_FIELDS | {"title", "date", "date_source", "content_type", "file_type"}
-_UNSEARCHED |= {"language", "pages"}
+_UNSEARCHED |= {"language", "pages", "rules_error"}
 
 
-class Entry(Struct, array_like=True):
+class Entry(Struct, array_like=True, gc=False):
     id: str
     file_name: str
     title: str
@@ -35,6 +36,8 @@ class Entry(Struct, array_like=True):
 
     @classmethod
     def of(cls, document: Document) -> Self:
+        if document.record and not (document.layers.user or document.layers.rules):
+            return cls._of_plain_record(document, document.record)
         fields = document.fields()
         sources = document.sources
         own = {"tags", "authors", "note", *document.layers.rules, *document.layers.user}
@@ -56,6 +59,28 @@ class Entry(Struct, array_like=True):
             collection=document.record.collection if document.record else "",
         )
 
+    @classmethod
+    def _of_plain_record(cls, document: Document, record: Record) -> Self:
+        """The same, without the merging that one which nobody has edited does not need."""
+        facts = document.layers.extracted
+        tags, authors = sorted(facts.get("tags", ())), facts.get("authors", [])
+        return cls(
+            id=document.id,
+            file_name=record.key,
+            title=facts["title"],
+            date=facts.get("date") or document.added[:10],
+            added=document.added,
+            content_type=RECORD_TYPE,
+            language="",
+            status=document.status,
+            tags=tags,
+            authors=authors,
+            names=[record.key],
+            paths=[record.collection],
+            labels=list(dict.fromkeys(authors + tags)),
+            collection=record.collection,
+        )
+
     def headings(self) -> list[str]:
         return list(dict.fromkeys([self.title, *self.names]))
 
@@ -63,13 +88,10 @@ class Entry(Struct, array_like=True):
         """The texts that `name:`, `path:` and `author:` look at."""
         return {"name": self.names, "path": self.paths, "author": self.authors}
 
-    def filter_keys(self) -> list[str]:
+    def filter_keys(self) -> tuple[str, ...]:
         """Each filter that the document passes, as `field:key`."""
-        values = {"tag": self.tags, "lang": [self.language], "status": [self.status]}
-        keys = [f"{f}:{VALUE_KEYS[f](v)}" for f in values for v in values[f] if v]
-        if self.collection:
-            keys.append(f"collection:{tag_key(self.collection)}")
-        return keys + [f"type:{name}" for name in self._type_names()]
+        own = tuple(self.tags), self.language, self.status, self.collection
+        return _filter_keys(*own, self._type_names())
 
     def facets(self) -> dict[str, list[str]]:
         return {
@@ -81,13 +103,12 @@ class Entry(Struct, array_like=True):
         }
 
     def days(self) -> dict[str, int]:
-        return {"date": day_number(self.date), "added": day_number(self.added)}
+        return {"date": _day(self.date)[0], "added": _day(self.added[:10])[0]}
 
     def moments(self) -> dict[str, int]:
         """Numbers to sort by. Documents of one date are in the order of their arrival."""
-        added = max(0, round(epoch_seconds(self.added) * 100))
-        year, month, day = map(int, self.date.split("-"))
-        return {"date": ((year * 13 + month) * 32 + day) << 41 | added, "added": added}
+        added = _hundredths(self.added)
+        return {"date": _day(self.date)[1] << 41 | added, "added": added}
 
     def _type_names(self) -> tuple[str, ...]:
         return type_names(self.content_type, "" if self.collection else splitext(self.file_name)[1])
@@ -99,6 +120,28 @@ def text_or_nothing(text: Callable[[str], str], id: str) -> str:
         return text(id)
     except OSError:
         return ""
+
+
+@lru_cache(maxsize=256)
+def _filter_keys(
+    tags: tuple[str, ...], language: str, status: str, collection: str, types: tuple[str, ...]
+) -> tuple[str, ...]:
+    values = {"tag": tags, "lang": [language], "status": [status]}
+    keys = [f"{f}:{VALUE_KEYS[f](v)}" for f in values for v in values[f] if v]
+    keys += [f"collection:{tag_key(collection)}"] if collection else []
+    return *keys, *(f"type:{name}" for name in types)
+
+
+@lru_cache(maxsize=16384)
+def _day(day: str) -> tuple[int, int]:
+    """As YYYYMMDD, and as a smaller number in the same order."""
+    year, month, of_month = map(int, day.split("-"))
+    return day_number(day), (year * 13 + month) * 32 + of_month
+
+
+@lru_cache(maxsize=16)
+def _hundredths(moment: str) -> int:
+    return max(0, round(epoch_seconds(moment) * 100))
 
 
 def _whole(text: str) -> str:

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import msgspec
 
-from memex.archive import layout, rsync
+from memex.archive import batches, layout, rsync
 from memex.archive.reader import Identity
 from memex.archive.staging import Workspace
 from memex.catalog.follower import Change, Follower, Position
@@ -22,7 +22,7 @@ from memex.sync.mirror_parcel import Parcel, is_sound
 from memex.sync.mirror_places import place_of
 
 PROGRESS = "mirror.json"
-_LOOSE_FILES = (layout.SETTINGS, layout.SEARCHES)
+_LOOSE_FILES = (layout.SETTINGS, layout.SEARCHES, layout.FEEDS, layout.RULES)
 
 _T = TypeVar("_T")
 
@@ -35,6 +35,7 @@ class _Progress(msgspec.Struct):
 
 class Mirror(Follower):
     poll_seconds = 60
+    records_per_file = 40
 
     def __init__(self, store: Store, target: str) -> None:
         self.name = f"mirror {target}"
@@ -71,7 +72,16 @@ class Mirror(Follower):
         wanted = set(ids)
         if not wanted or self._open() is None:
             return set()
-        return wanted & {name[:64] for name in self._place.names({id[:2] for id in wanted})}
+        held = wanted & {name[:64] for name in self._place.names({id[:2] for id in wanted})}
+        if records := self._store.catalog.records.numbers(wanted).keys():
+            archive, numbers = self._store.archive, set(map(batches.number_of, self.batch_names()))
+            for name in archive.batch_names():
+                if batches.number_of(name) in numbers:
+                    held |= records & map(batches.id_in, batches.lines_in(archive.batch(name)))
+        return held
+
+    def batch_names(self) -> list[str]:
+        return list(filter(batches.is_name, self._place.names([batches.FOLDER])))
 
     def fetch(self, names: Iterable[str], folder: Path) -> None:
         """Copy those of the archive's files that the mirror has into a folder, unchecked."""
@@ -82,18 +92,23 @@ class Mirror(Follower):
         """The documents that are sound here, but missing there or different by checksum."""
         archive, catalog = self._store.archive, self._store.catalog
         self._open()
-        names = (
+        names: Iterable[str] = (
             layout.piece(document.id, suffix)
             for document in catalog.all()
+            if not document.record
             for suffix in ("", *document.pieces, layout.MARK)
         )
+        names = itertools.chain(names, map(batches.relative, archive.batch_names()))
         differing = rsync.copy(
             str(archive.root), self._place.location, names, "--dry-run", "--ignore-missing-args"
         )
         suspects = {os.path.basename(name)[:64] for name in differing}
+        for name in filter(batches.is_name, map(os.path.basename, differing)):
+            if batches.is_sound(name, archive.batch(name)):
+                suspects |= catalog.records.ids(batches.number_of(name))
         suspects.update(self._place.names([layout.REMOVED]))
         documents = filter(None, map(catalog.get, suspects))
-        return {document.id for document in documents if is_sound(archive, document)}
+        return {each.id for each in documents if each.record or is_sound(archive, each)}
 
     def _open(self) -> _Progress | None:
         """Make sure that the mirror is there and ours. None if it is yet to be started."""
@@ -146,7 +161,8 @@ class Mirror(Follower):
         while True:
             with Workspace(self._store.home.staging) as folder:
                 parcel = Parcel(self._store, folder)
-                for document in filter(None, (change.document for change in changes)):
+                documents = [change.document for change in changes if change.document]
+                for document in (each for each in documents if not each.record):
                     parcel.add_document(document)
                 for id, purged in removed.items():
                     stone = self._store.archive.tombstone(id)
@@ -157,6 +173,9 @@ class Mirror(Follower):
                 extras = self._extras_state()
                 if extras != progress.extras:
                     self._add_extras(parcel)
+                records = [each.id for each in documents if each.record]
+                if records or (extras != progress.extras and self._store.archive.batch_names()):
+                    parcel.add_batches(records, mirrored=self.batch_names())
                 parcel.add_file(
                     PROGRESS, msgspec.json.encode(_Progress(position, extras)), last=True
                 )
@@ -187,15 +206,20 @@ class Mirror(Follower):
 
     def _extras_state(self) -> list[int]:
         # Files there are replaced by renames, which change their folder's time.
-        paths = (self._store.archive.root / name for name in (*_LOOSE_FILES, COUCHDB_FOLDER))
+        names = (*_LOOSE_FILES, COUCHDB_FOLDER, batches.FOLDER)
+        paths = (self._store.archive.root / name for name in names)
         return [path.stat().st_mtime_ns if path.exists() else 0 for path in paths]
 
     def _add_extras(self, parcel: Parcel) -> None:
         archive = self._store.archive
         own = (f"{COUCHDB_FOLDER}/{n}" for n in archive.names(COUCHDB_FOLDER) if n[0] != ".")
         for name in itertools.chain([layout.IDENTITY], _LOOSE_FILES, own):
-            with suppress(FileNotFoundError):
-                parcel.add_file(name, (archive.root / name).read_bytes())
+            # What no longer parses must not replace the mirror's copy.
+            with suppress(FileNotFoundError, UnicodeError, msgspec.MsgspecError):
+                content = (archive.root / name).read_bytes()
+                if name.endswith(".json"):
+                    msgspec.json.decode(content)
+                parcel.add_file(name, content)
 
 
 def _decoded(stored: bytes, kind: type[_T]) -> _T | None:

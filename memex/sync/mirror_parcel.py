@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from posixpath import dirname
 
-from memex.archive import layout, marks, rsync
+from memex.archive import batches, layout, marks, rsync
 from memex.archive.reader import ArchiveReader
 from memex.catalog.store import Store
 from memex.document import Document
@@ -27,6 +27,7 @@ class Parcel:
         self._pieces: list[str] = []
         self._marks: list[str] = []
         self._last: list[str] = []
+        self._linked: list[str] = []
 
     def add_document(self, document: Document) -> None:
         """Add it as it is now, or refuse it if any of its files is damaged."""
@@ -41,23 +42,41 @@ class Parcel:
             elif current:
                 self.add_document(current)
             return
-        # No commit changes an original, so a link spares the copy.
-        original = layout.piece(document.id)
-        os.symlink(self._store.archive.path(original), self._path(original))
-        self._pieces.append(original)
+        self._link(layout.piece(document.id), self._pieces)
         for name, content in derived:
             self.add_file(name, content)
         self._path(mark_name).write_bytes(mark)
         self._marks.append(mark_name)
         self.ids.append(document.id)
 
+    def add_batches(self, ids: Sequence[str], mirrored: Sequence[str]) -> None:
+        """Add the batches of these records, and all others that the mirror lacks."""
+        archive = self._store.archive
+        # No commit may come between the catalog's word and the folder's.
+        with self._store.change():
+            numbers, names = self._store.catalog.records.numbers(ids), archive.batch_names()
+        wanted, there, sent = set(numbers.values()), set(mirrored), set()
+        for name in names:
+            if name not in there or batches.number_of(name) in wanted:
+                if batches.is_sound(name, archive.batch(name)):
+                    self._link(batches.relative(name), self._marks)
+                    sent.add(batches.number_of(name))
+                elif name not in archive.batch_names():
+                    # A purge has replaced it, and the next change brings its successor.
+                    sent.add(batches.number_of(name))
+        for id, number in numbers.items():
+            if number in sent:
+                self.ids.append(id)
+            else:
+                self.refused[id] = f"Batch {number} is damaged. Run `memex verify --repair`."
+
     def add_file(self, name: str, content: bytes, *, last: bool = False) -> None:
         self._path(name).write_bytes(content)
         (self._last if last else self._pieces).append(name)
 
     def is_whole(self) -> bool:
-        """False if a commit has since removed one of the originals."""
-        return all(self._store.archive.original(id).exists() for id in self.ids)
+        """False if a commit has since removed one of the originals or batches."""
+        return all(os.path.exists(self._store.archive.path(name)) for name in self._linked)
 
     def send(self, place: Place, leaving: Sequence[str]) -> None:
         groups = (self._pieces, self._marks, self._last)
@@ -77,6 +96,12 @@ class Parcel:
                 if group
             ]
         )
+
+    def _link(self, name: str, step: list[str]) -> None:
+        """No commit changes an original or a batch, so a link spares the copy."""
+        os.symlink(self._store.archive.path(name), self._path(name))
+        self._linked.append(name)
+        step.append(name)
 
     def _path(self, name: str) -> Path:
         path = self._folder / name

@@ -3,8 +3,9 @@
 import hashlib
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 
 from msgspec import Struct
 
@@ -154,7 +155,8 @@ class Book:
         return document
 
     def show(self, trail: Document) -> Trail:
-        steps = [self._shown(number, step) for number, step in enumerate(steps_of(trail), 1)]
+        text = cache(partial(text_or_nothing, self._store.archive.text))
+        steps = [self._shown(n, step, text) for n, step in enumerate(steps_of(trail), 1)]
         return Trail(trail.id, name_of(trail), str(trail.fields()["note"]), steps)
 
     def side_trail(self, step: Step) -> Document | None:
@@ -171,11 +173,11 @@ class Book:
             raise NotFoundError(f"The trail has no step {number}; it has {len(steps)}.")
         return number - 1
 
-    def _shown(self, number: int, step: Step) -> ShownStep:
+    def _shown(self, number: int, step: Step, text: Callable[[str], str]) -> ShownStep:
         document, side = self.current(step), self.side_trail(step)
         passage = None
         if document and step.quote:
-            passage = passages.locate(self._text(document), step.quote, step.page)
+            passage = passages.locate(text(document.id), step.quote, step.page)
         return ShownStep(
             number=number,
             id=document.id if document else None,

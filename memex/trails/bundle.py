@@ -17,6 +17,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from memex.archive.layout import digest
+from memex.archive.record_pieces import file_name_of, original_of
 from memex.catalog.store import Store
 from memex.document import FORMAT, Document, epoch_seconds, refuse_newer
 from memex.errors import ArchiveError, MemexError
@@ -59,7 +60,7 @@ class Listing(Struct):
 def write(store: Store, main: Document, target: IO[bytes]) -> None:
     from jinja2 import Environment, PackageLoader
 
-    listing = _listing(store, main)
+    listing, records = _listing(store, main)
     pages = Environment(loader=PackageLoader("memex.trails", ""), autoescape=True)
     page = pages.get_template("bundle.html").render(
         trails=listing.trails, files={file.id: file for file in listing.files}
@@ -68,6 +69,9 @@ def write(store: Store, main: Document, target: IO[bytes]) -> None:
         bundle.writestr("index.html", page)
         bundle.writestr(_LISTING, msgspec.json.encode(listing))
         for file in listing.files:
+            if file.id in records:
+                bundle.writestr(file.path, records[file.id])
+                continue
             if not store.archive.is_intact(file.id):
                 raise ArchiveError(f"{file.name} is damaged.", "Run `memex verify --repair`.")
             with (
@@ -130,28 +134,35 @@ def _packed_steps(book: Book, trail: Document) -> list[Step]:
     return [Step(s.id, None, s.page, s.quote, s.note, s.branch) for s in shown if s.id]
 
 
-def _listing(store: Store, main: Document) -> Listing:
-    book, files = Book(store), dict[str, PackedFile]()
+def _listing(store: Store, main: Document) -> tuple[Listing, dict[str, bytes]]:
+    """A record travels as a JSON file of its fields; these come second, by their hashes."""
+    book, files, records = Book(store), dict[str, PackedFile](), dict[str, bytes]()
     packed, waiting = [], [main]
     for trail in waiting:
         steps = _packed_steps(book, trail)
         for step in steps:
             if step.document not in files:
                 document = store.catalog.resolve(step.document)
-                files[document.id] = _packed_file(document, len(files) + 1)
+                file = _packed_file(document, len(files) + 1)
+                if document.record:
+                    content = original_of(document.record)
+                    step.document = file.id = hashlib.sha256(content).hexdigest()
+                    records[file.id] = content
+                files.setdefault(file.id, file)
             if (side := book.side_trail(step)) and all(side.id != each.id for each in waiting):
                 waiting.append(side)
         seed = store.archive.original(trail.id).read_text()
         packed.append(PackedTrail(trail.id, seed, name_of(trail), trail.fields()["note"], steps))
-    return Listing(FORMAT, packed, list(files.values()))
+    return Listing(FORMAT, packed, list(files.values())), records
 
 
 def _packed_file(document: Document, number: int) -> PackedFile:
     fields = document.fields()
-    path = f"originals/{number:02}-{_UNPORTABLE.sub('_', document.file_name)[-60:]}"
+    name = file_name_of(document.record) if document.record else document.file_name
+    path = f"originals/{number:02}-{_UNPORTABLE.sub('_', name)[-60:]}"
     mtime = epoch_seconds(document.source.mtime)
     date = datetime.date.fromisoformat(fields["date"])
-    return PackedFile(document.id, path, document.file_name, fields["title"], date, mtime)
+    return PackedFile(document.id, path, name, fields["title"], date, mtime)
 
 
 @contextmanager

@@ -20,11 +20,13 @@ class Passage(Struct):
 def locate(text: str, quote: str, page: int | None = None) -> Passage | None:
     """The best match; among equals, the nearest to `page`."""
     wanted = " ".join(words(quote))
-    pages = [" ".join(words(each)) for each in text.split(PAGE_BREAK)]
+    pages = text.split(PAGE_BREAK)
     order = sorted(range(len(pages)), key=lambda index: abs(index + 1 - (page or 1)))
     if not wanted:
         return None
     for index in order:
+        # Folded only now, since most quotes are still on their page.
+        pages[index] = " ".join(words(pages[index]))
         if f" {wanted} " in f" {pages[index]} ":
             return Passage(index + 1, wanted)
     best, least = None, float(_LEAST_LIKENESS)

@@ -16,6 +16,7 @@ from memex.trails.evidence import Evidence
 from memex.trails.identifiers import by_identifier
 from memex.trails.kinship import by_container, by_thread
 from memex.trails.links import by_link
+from memex.trails.references import by_reference
 
 _REASONS_GIVEN = 3
 
@@ -47,6 +48,7 @@ class Associations:
         found: dict[str, dict[str, float]] = {}
         for evidence in chain(
             by_link(catalog, document),
+            by_reference(catalog, document),
             by_identifier(catalog, self._likeness, document, text),
             by_thread(catalog, document),
             by_container(catalog, document),

@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from memex.archive.layout import digest
+from memex.archive.record_pieces import digest_of, original_of
 from memex.catalog.store import Store
 from memex.document import Document, Progress, epoch_seconds
 from memex.errors import ArchiveError, UsageError, describe
@@ -106,7 +107,7 @@ class _Tree:
                 _copy(self._store, document, path)
                 self.written.append(path)
                 return path
-            if os.path.isfile(path) and digest(path) == document.id:
+            if os.path.isfile(path) and digest(path) == digest_of(document):
                 return path
 
     def _folder(self, wanted: str) -> str:
@@ -140,8 +141,8 @@ def _copy(store: Store, document: Document, path: str) -> None:
 
     Path(draft).unlink(missing_ok=True)
     try:
-        disk.write(draft, chunks())
-        if sha256.hexdigest() != document.id:
+        disk.write(draft, [original_of(document.record)] if document.record else chunks())
+        if not document.record and sha256.hexdigest() != document.id:
             raise damaged
         modified = epoch_seconds(document.source.mtime)
         os.utime(draft, (modified, modified))

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from string import Formatter
 
+from memex.archive.record_pieces import file_name_of
 from memex.document import Document
 from memex.errors import UsageError, nearest
 from memex.ingest.arrival import disk_path
@@ -26,7 +27,10 @@ _NAME_BYTES = 255
 def pattern_for(layout: str) -> str:
     pattern = LAYOUTS.get(layout, layout)
     try:
-        used = {field for _, field, _, _ in Formatter().parse(pattern) if field is not None}
+        parts = list(Formatter().parse(pattern))
+        if any("{" in (form or "") for _, _, form, _ in parts):
+            raise ValueError("placeholders cannot be nested")
+        used = {field for _, field, _, _ in parts if field is not None}
         for unknown in used.difference(PLACEHOLDERS):
             hint = f"Did you mean {{{nearest(unknown, PLACEHOLDERS)}}}?"
             raise UsageError(f"The pattern has no placeholder {{{unknown}}}.", hint)
@@ -56,7 +60,7 @@ def paths_for(document: Document, pattern: str) -> list[str]:
         **dict(zip(("year", "month", "day"), fields["date"].split("-"), strict=True)),
         "type": _flat(fields["content_type"]),
         "language": _flat(fields["language"] or "unknown"),
-        "folder": "/".join(document.source.folders),
+        "folder": document.source.path if document.record else "/".join(document.source.folders),
     }
     # A tag such as `tax/2020` is a folder in a folder.
     choices = itertools.product(fields["tags"] or ["untagged"], fields["authors"] or ["unknown"])
@@ -67,6 +71,8 @@ def paths_for(document: Document, pattern: str) -> list[str]:
 
 def own_name(document: Document) -> str:
     """The name that it arrived under, byte for byte."""
+    if document.record:
+        return _fit(file_name_of(document.record))
     return _fit(os.path.basename(disk_path(document.source)) or document.id)
 
 
@@ -89,7 +95,7 @@ def _flat(text: object) -> str:
 
 def _fit(name: str, mark: str = "") -> str:
     """One name that stays inside its folder and within the length limit, extension kept."""
-    stem, extension = os.path.splitext("_" if name in (".", "..") else name.replace("\0", ""))
+    stem, extension = os.path.splitext("_" if name in (".", "..") else name.replace("\0", "_"))
     if len(extension) > 16:
         stem, extension = stem + extension, ""
     stem = stem[:_NAME_BYTES]

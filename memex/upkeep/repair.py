@@ -1,4 +1,4 @@
-"""Mend what `verify` found. Only a copy with the right hash ever replaces a file."""
+"""Mend what `verify` found. Only a checked copy ever replaces a file."""
 
 import logging
 import os
@@ -12,9 +12,10 @@ from memex.catalog.following import Following
 from memex.catalog.store import Store, Transaction
 from memex.document import Document, timestamp
 from memex.errors import MemexError, describe
-from memex.ingest.arrival import new_source
+from memex.ingest.arrival import displayable, new_source
 from memex.sync.mirror import Mirror
-from memex.upkeep.verify import Finding, Verification, Verifier, batches
+from memex.upkeep import record_batches
+from memex.upkeep.verify import Finding, Verification, Verifier, batches, is_json
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +32,8 @@ def repair(
     if not found.findings:
         return found
     mirrors = [each.follower for each in followings if isinstance(each.follower, Mirror)]
+    if any(each.kind == "batch" for each in found.findings):
+        record_batches.mend(store, mirrors)
     mender = _Mender(store, mirrors)
     ids = {each.id for each in found.findings if each.id and each.kind != "follower"}
     # A lost piece stays a finding until a reading replaces it, so a crash here hides nothing.
@@ -38,6 +41,7 @@ def repair(
         read_again(unread)
         # What could not be read now, such as a locked file, waits like any unread document.
         mender.mend({each.id for each in verifier.check(unread) if each.id}, blank=True)
+    mender.mend_other_files(each.where for each in found.findings if each.kind == "file")
     for following in followings:
         _resend(following, found.findings)
     left = verifier.run(only=ids)
@@ -75,6 +79,16 @@ class _Mender:
                         elif id in known and self._put(transaction, id, known[id], files, blank):
                             unread.append(id)
         return unread
+
+    def mend_other_files(self, paths: Iterable[str]) -> None:
+        """They have no hash, so any copy that parses is better."""
+        root = self._archive.root
+        names = [os.path.relpath(path, displayable(str(root))) for path in paths]
+        with Workspace(self._store.home.staging) as folder:
+            for name, copy in self._copies(names, folder):
+                with self._archive.lock():
+                    if is_json(copy) and not is_json(root / name):
+                        self._archive.disk.replace(root / name, copy.read_bytes())
 
     def _is_removed(self, id: str) -> bool:
         return self._store.catalog.state(id) in ("purged", "dropped")
@@ -158,19 +172,6 @@ class _Mender:
                 document.status, document.reason = "pending", "Waiting to be read again."
         transaction.put(document, original=fetched, pieces=pieces)
         return bool(original) and not is_whole
-
-
-class Repair:
-    def __init__(self, store: Store, mirrors: list[Following]) -> None:
-        self._mender = _Mender(store, [f for m in mirrors if isinstance(f := m.follower, Mirror)])
-
-    def mend_archive(self, findings: list[Finding]) -> list[str]:
-        ids = {each.id for each in findings if each.id and each.kind != "follower"}
-        return self._mender.mend(ids, blank=True)
-
-    def mend_followers(self, findings: list[Finding], followings: list[Following]) -> None:
-        for following in followings:
-            _resend(following, findings)
 
 
 def _nameless(id: str, original: Path) -> Document:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from memex.archive import layout
 from memex.archive.archive import Archive
 from memex.config import Home, without_secrets
+from memex.errors import SettingsError
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +37,11 @@ def restore(home: Home, archive: Archive) -> bool:
         return False
     import tomli_w
 
-    values = without_secrets(copy)
+    try:
+        values = without_secrets(copy)
+    except SettingsError as error:
+        log.warning("The settings are not restored. %s", error)
+        return False
     portable = {name: values.pop(name) for name in _PORTABLE if name in values}
     notes = ["From the home that this archive came from; take over what holds here.", ""]
     comment = "".join(f"# {line}\n" for line in [*notes, *tomli_w.dumps(values).splitlines()])

@@ -5,12 +5,14 @@ import logging
 import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
 from memex.archive import layout
+from memex.archive.batches import relative
 from memex.catalog.following import Following
 from memex.catalog.store import Store
 from memex.document import Document, Progress
@@ -18,10 +20,13 @@ from memex.errors import MemexError, describe
 from memex.ingest.arrival import displayable
 from memex.search.embedded import EmbeddedSearch
 from memex.sync.mirror import Mirror
+from memex.upkeep import record_batches
 
 log = logging.getLogger(__name__)
 
-Kind = Literal["original", "piece", "mark", "leftover", "stray", "file", "catalog", "follower"]
+Kind = Literal[
+    "original", "piece", "mark", "batch", "leftover", "stray", "file", "catalog", "follower"
+]
 
 _REPAIR = "Run `memex verify --repair`."
 _SUFFIXES = ("", layout.MARK, *layout.DERIVED)
@@ -50,6 +55,14 @@ def batches(ids: Iterable[str]) -> Iterator[list[str]]:
         yield batch
 
 
+def is_json(path: Path) -> bool:
+    try:
+        msgspec.json.decode(path.read_bytes())
+    except (msgspec.MsgspecError, UnicodeError, OSError):
+        return False
+    return True
+
+
 class Verifier:
     def __init__(self, store: Store, followings: list[Following], progress: Progress) -> None:
         self._store, self._followings, self._progress = store, followings, progress
@@ -61,7 +74,8 @@ class Verifier:
             self._store.rebuild(self._progress)
         listed = self._catalog.ids("visible", "trashed", "superseded")
         ids, strays = self._survey()
-        findings = [*self.check(ids | listed if only is None else only), *strays]
+        files = (ids | listed if only is None else only) - self._catalog.records.ids()
+        findings = [*self.check(files), *strays, *self._check_batches()]
         findings += self._check_other_files()
         # A mirror refuses a damaged document, which is no second problem.
         damaged = {finding.id for finding in findings if finding.id}
@@ -127,14 +141,18 @@ class Verifier:
             if layout.digest(path := archive.path(layout.piece(id, suffix))) != expected:
                 yield Finding("piece", id, path, f"This piece of {name} is {_state_of(path)}.")
 
+    def _check_batches(self) -> Iterator[Finding]:
+        mirrors = [each.follower for each in self._followings if isinstance(each.follower, Mirror)]
+        for flaw in record_batches.flaws(self._store, mirrors, self._progress):
+            where = displayable(self._archive.path(relative(flaw.name)))
+            yield Finding("batch", None, where, flaw.problem, flaw.remedy)
+
     def _check_other_files(self) -> Iterator[Finding]:
         """Saved searches and the like, which have no hash."""
         root = self._archive.root
         for path in sorted([*root.glob("[!.]*.json"), *root.glob("???*/[!.]*.json")]):
-            try:
-                msgspec.json.decode(path.read_bytes())
-            except (msgspec.MsgspecError, UnicodeError, OSError):
-                remedy = "Copy it back from a mirror or a backup, or delete it."
+            if not is_json(path):
+                remedy = "`memex verify --repair` fetches it from a mirror; or mend or delete it."
                 yield Finding("file", None, displayable(str(path)), "It is damaged.", remedy)
 
     def _check_follower(self, following: Following) -> list[Finding]:

@@ -34,12 +34,10 @@ def facts_of(key: str, fields: Fields, date_order: str) -> Fields:
             continue
         value = fields[name]
         if role == "title":
-            if title := " ".join((value if type(value) is str else _first(value)).split()):
+            if title := " ".join(_first(value).split()):
                 facts["title"] = title[:_LONGEST_TITLE]
         elif role == "date":
-            if day := _day(
-                (value if type(value) is str else _first(value))[:_LONGEST_DATE], date_order
-            ):
+            if day := _day(_first(value)[:_LONGEST_DATE], date_order):
                 facts["date"], facts["date_source"] = day, "field"
         elif names := _names(value, role):
             facts[role] = names
@@ -51,7 +49,9 @@ def facts_of(key: str, fields: Fields, date_order: str) -> Fields:
 @lru_cache(maxsize=1024)
 def _candidates(names: tuple[str, ...]) -> list[tuple[str, str]]:
     """Each role with the fields that may fill it. Most records of a load have the same names."""
-    ranked = sorted((role, name) for name in names if (role := _role(name)))
+    ranked = sorted(
+        (role, name) for name in names if isinstance(name, str) and (role := _role(name))
+    )
     return [(role, name) for (role, _), name in ranked]
 
 
@@ -65,6 +65,10 @@ def _role(name: str) -> tuple[str, int] | None:
 
 def _first(value: Any) -> str:
     """Of a MARC or PICA field its main subfield, and of a person their name."""
+    if type(value) is str:
+        return value
+    if type(value) is dict and type(text := value.get("@value")) is str:
+        return text
     while value and isinstance(value, list | tuple):
         value = value[0]
     if isinstance(value, dict):
@@ -75,6 +79,8 @@ def _first(value: Any) -> str:
 
 
 def _names(value: Any, role: str) -> list[str]:
+    if type(value) is str and role == "authors":
+        return [" ".join(value.split())[:_LONGEST_TITLE]] if value.strip() else []
     texts = map(_first, value if isinstance(value, list | tuple) else [value])
     if role == "tags":
         texts = map(str.strip, ",".join(texts).split(","))
@@ -93,7 +99,7 @@ def _day(text: str, order: str) -> str | None:
             return None
         if text.isdecimal():
             return date.fromisoformat(text).isoformat()
-        from memex.extract.facts.dates import typed_date
+        from memex.text.dates import typed_date
 
         return typed_date(_without_time(text), order).isoformat()
     return None

@@ -139,9 +139,9 @@ def test_settings_and_couchdb_files_travel_without_a_commit(each):
     archive = each.store.archive
     (archive.root / "couchdb").mkdir()
     for name in (layout.SETTINGS, "couchdb/a.json"):
-        archive.disk.replace(archive.root / name, b"new")
+        archive.disk.replace(archive.root / name, b"{}")
         each.sync()
-        assert (each.root / name).read_bytes() == b"new"
+        assert (each.root / name).read_bytes() == b"{}"
 
 
 def test_removed_documents_get_tombstones_and_can_come_back(each):

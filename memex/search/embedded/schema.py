@@ -6,6 +6,7 @@ no reading of the whole.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 import msgspec
 import tantivy
@@ -24,6 +25,9 @@ LONG_TEXT = 200_000
 _PASSAGE = 16_000
 # Passages overlap, so that a phrase lies whole in one of them.
 _OVERLAP = 300
+# Up to here, a record's text is a list of values, whose order and repeats say nothing.
+_SHORT_RECORD = 500
+_encode = msgspec.msgpack.Encoder().encode
 _BLANK = re.compile(r"\s")
 
 
@@ -58,36 +62,37 @@ class Passage(msgspec.Struct, array_like=True):
 def rows(entry: Entry, text: str) -> Iterator[tantivy.Document]:
     """The Tantivy documents that stand for one of ours."""
     row = tantivy.Document()
+    add_text, add_unsigned, length = row.add_text, row.add_unsigned, len(text)
     folded = normalise.searchable(text)
-    row.add_text("text", folded.decode())
-    for place, words in ranking.topics(folded).items():
-        row.add_text(place, words.decode())
-    for heading in map(_folded, entry.headings()):
-        row.add_text("text", heading)
-        row.add_text("heading", f"{EDGE} {heading} {EDGE}")
-    for label in map(_folded, entry.labels):
-        row.add_text("text", label)
-        row.add_text("label", label)
+    add_text("text", folded.decode())
+    if length > _SHORT_RECORD or not entry.collection:
+        for place, words in ranking.topics(folded).items():
+            add_text(place, words.decode())
+    for heading in map(_folded_name, entry.headings()):
+        add_text("text", heading)
+        add_text("heading", f"{EDGE} {heading} {EDGE}")
+    for label in map(_folded_name, entry.labels):
+        add_text("text", label)
+        add_text("label", label)
     for scope, values in entry.scopes().items():
         for value in values:
-            row.add_text(scope, _folded(value))
+            add_text(scope, _folded_name(value))
     for facet, values in entry.facets().items():
         for value in values:
-            row.add_text(f"facet_{facet}", value)
+            add_text(f"facet_{facet}", value)
     for key in ("document", *entry.filter_keys()):
-        row.add_text("key", key)
+        add_text("key", key)
     for name, day in entry.days().items():
-        row.add_unsigned(name, day)
+        add_unsigned(name, day)
     for name, moment in entry.moments().items():
-        row.add_unsigned(f"by_{name}", moment)
-    row.add_text("id", entry.id)
-    row.add_unsigned("tie", int(entry.id[:15], 16))
-    row.add_unsigned("length", len(text))
-    # Tantivy multiplies the score by log2(2 + this).
-    row.add_float("brevity", 2 ** ranking.brevity(len(text)) - 2)
-    row.add_bytes("stored", msgspec.msgpack.encode(entry))
+        add_unsigned(f"by_{name}", moment)
+    add_text("id", entry.id)
+    add_unsigned("tie", int(entry.id[:15], 16))
+    add_unsigned("length", length)
+    row.add_float("brevity", _brevity(length))
+    row.add_bytes("stored", _encode(entry))
     yield row
-    if len(text) > LONG_TEXT:
+    if length > LONG_TEXT:
         yield from _passage_rows(entry.id, text)
 
 
@@ -101,6 +106,16 @@ def stored_passage(row: tantivy.Document) -> Passage:
 
 def _folded(text: str) -> str:
     return normalise.searchable(text).decode()
+
+
+# A name or an author goes into several fields.
+_folded_name = lru_cache(maxsize=16)(_folded)
+
+
+@lru_cache(maxsize=4096)
+def _brevity(length: int) -> float:
+    # Tantivy multiplies the score by log2(2 + this).
+    return float(2 ** ranking.brevity(length) - 2)
 
 
 def _passage_rows(id: str, text: str) -> Iterator[tantivy.Document]:

@@ -5,7 +5,9 @@ from itertools import chain
 
 import tantivy
 
+from memex.archive.record_pieces import text_of
 from memex.catalog.follower import Change
+from memex.document import Document
 from memex.search.embedded.folder import Folder, Segment
 from memex.search.embedded.queries import term_query
 from memex.search.embedded.schema import rows, stored_entry, stored_passage
@@ -28,9 +30,10 @@ class Writing:
 
     def apply(self, changes: Sequence[Change]) -> None:
         latest = {change.id: change.document for change in changes}
-        entries = [Entry.of(d) for d in latest.values() if d and d.visible]
-        again = self._smallest(latest) if 0 < len(entries) < _SMALL_DOCUMENTS else []
-        self._write([*latest, *(entry.id for entry, _ in again)], chain(again, self._read(entries)))
+        shown = [document for document in latest.values() if document and document.visible]
+        again = self._smallest(latest) if 0 < len(shown) < _SMALL_DOCUMENTS else []
+        added = ((Entry.of(document), self._text_of(document)) for document in shown)
+        self._write([*latest, *(entry.id for entry, _ in again)], chain(again, added))
         if any(change.purged for change in changes):
             self._erase_deleted()
 
@@ -43,6 +46,10 @@ class Writing:
     def _searcher(self) -> tantivy.Searcher:
         self._index.reload()
         return self._index.searcher()
+
+    def _text_of(self, document: Document) -> str:
+        record = document.record
+        return text_of(record) if record else text_or_nothing(self._text, document.id)
 
     def _read(self, entries: list[Entry]) -> Iterator[tuple[Entry, str]]:
         return ((entry, text_or_nothing(self._text, entry.id)) for entry in entries)

@@ -1,0 +1,54 @@
+"""During a long load, index on another core what has been committed so far."""
+
+import gc
+from concurrent.futures import Future
+from contextlib import ExitStack, closing
+
+from memex.archive.locks import is_locked
+from memex.archive.staging import Workspace
+from memex.catalog.following import Following
+from memex.catalog.store import Store
+from memex.config import Home
+from memex.workers.pool import Pool, worker_count
+
+
+class Indexer:
+    """Only a head start: whatever it leaves undone, the writer's own process does at the end."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._held = ExitStack()
+        self._pool: Pool | None = None
+        self._rounds: list[Future[None]] = []
+
+    def wake(self) -> None:
+        home = self._home
+        # A daemon does this anyway.
+        if worker_count(home.settings.limits) < 2 or is_locked(home.daemon_lock):
+            return
+        if self._pool is None:
+            scratch = self._held.enter_context(Workspace(home.staging))
+            self._pool = self._held.enter_context(Pool(home.settings.limits, scratch, size=1))
+        self._rounds = [each for each in self._rounds if not each.done()]
+        if len(self._rounds) < 2:
+            self._rounds.append(self._pool.submit(index, home))
+
+    def finish(self) -> None:
+        for each in self._rounds:
+            each.exception()
+
+    def close(self) -> None:
+        self._held.close()
+
+
+def index(home: Home) -> None:
+    """Runs in a worker."""
+    from memex.search.embedded import EmbeddedSearch
+
+    # Records hold no cycles, and looking for some would take a tenth of the time.
+    gc.disable()
+    with closing(Store(home)) as store:
+        engine = EmbeddedSearch(home.index / "search", store.archive.text)
+        # Larger segments, which need no merging.
+        engine.records_per_file = 15
+        Following(store, engine).catch_up()

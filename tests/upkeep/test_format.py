@@ -1,0 +1,67 @@
+"""An archive as format 1 wrote it. Its files never change: every later memex has to open them."""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from memex import Memex
+from tests.support.inbox import found, id_of
+from tests.support.papers import BILL, LETTER, MEMBER, RECIPE, contents
+
+FROZEN = Path(__file__).with_name("format-1")
+
+
+def read_as_documented(archive):
+    """Another reader, written from docs/format.md: each document's mark, checked, by id."""
+    documents = {}
+    for path in archive.glob("??/*.couchdb.json"):
+        content = path.read_bytes()
+        mark = json.loads(content)
+        body = content[: content.rindex(b'"memex_checksum"')]
+        assert mark.pop("memex_checksum") == id_of(body)
+        for suffix, digest in ({"": mark["_id"]} | mark["pieces"]).items():
+            assert id_of(path.with_name(mark["_id"] + suffix).read_bytes()) == digest
+        documents[mark["_id"]] = mark
+    token, intent, checksum = (archive / "last-commit").read_bytes().splitlines()
+    assert json.loads(intent)["token"] == token.decode()
+    assert hashlib.sha256(intent).hexdigest() == checksum.decode()
+    return documents
+
+
+@pytest.fixture
+def frozen(tmp_path):
+    shutil.copytree(FROZEN, tmp_path / "old/processed")
+    with Memex(tmp_path / "old") as memex:
+        yield memex
+
+
+def test_format_1_opens_whole_and_unchanged(frozen):
+    marks = read_as_documented(FROZEN)
+    result = frozen.verify()
+    assert (result.checked, result.findings) == (len(marks), []) == (9, [])
+    for id, mark in marks.items():
+        merged = {key: mark[key] for key in mark.keys() - {"format", "layers", "pieces"}}
+        assert merged.items() <= frozen.get(id).items()
+    assert found(frozen, "tag:sea march date:2019-03-04") == [LETTER]
+    assert found(frozen, "dawn") == [MEMBER] and found(frozen, "name:café") == [BILL]
+    assert found(frozen, "draft") == [id_of("A draft.\nAnd its ending.\n")]
+    (scan,) = found(frozen, "lighthouse")
+    assert b"lighthouse" in frozen.store.archive.words(scan)
+    assert [each["_id"] for each in frozen.trash()] == [RECIPE]
+    assert frozen.store.catalog.ids("purged") == {id_of("Purged.\n")}
+    assert [(s.id, s.quote) for s in frozen.trail("Dues").steps] == [(LETTER, "harbour dues")]
+    assert [each.query for each in frozen.saved_searches()] == ["tag:sea"]
+    assert frozen.view("by_title", key="Harbour dues")[0]["value"] == 1
+    assert contents(frozen.home.processed) == contents(FROZEN)
+
+
+def test_format_1_takes_new_edits(frozen):
+    frozen.tag(LETTER, ["paid"])
+    assert read_as_documented(frozen.home.processed)[LETTER]["tags"] == ["paid", "sea"]
+
+
+def test_a_new_archive_is_as_documented(memex):
+    assert read_as_documented(memex.home.processed).keys() == memex.store.catalog.ids("visible")
