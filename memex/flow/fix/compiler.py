@@ -120,7 +120,13 @@ class Compiler:
 
         texts = [*call.parameters, *(text for option in call.options for text in option)]
         if names := [name for text in texts for name in _VARIABLE.findall(text)]:
-            self._run.roots = None
+            try:
+                # This tells the run which fields the statement can reach.
+                make(as_string)
+            except (ExecutionError, ProcessError, PatternError):
+                self._run.roots = None
+            if any("$[" in key for key, _ in call.options):
+                self._run.roots = None
             return _with_variables(make, names, scope)
         try:
             return make(as_string)

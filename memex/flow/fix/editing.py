@@ -37,7 +37,7 @@ class _Hit(NamedTuple):
 def change_strings(path: Path, change: Change) -> Step:
     """Replace each string that the path reaches."""
     segments, key = path.segments, path.segments[-1].text
-    way = [segment.text for segment in segments[:-1]]
+    way = [(segment.text, segment.index) for segment in segments[:-1]]
     stars = [number for number, segment in enumerate(segments) if segment.is_star]
 
     def renumbered(number: int) -> Path:
@@ -62,32 +62,73 @@ def change_strings(path: Path, change: Change) -> Step:
         for remove in reversed(removals.values()):
             remove()
 
-    def change_plain(record: Hash) -> None:
+    def change_one(record: Hash) -> None:
         holder: Value = record
-        for name in way:
-            holder = holder.get(name)
-            if type(holder) is not dict:
-                if holder is not None:
-                    change_all(record)
-                return
-        value = holder.get(key)
-        if value is not None:
-            new = change(value if type(value) is str else as_string(value))
-            if new is None:
-                del holder[key]
+        for name, index in way:
+            if type(holder) is dict:
+                holder = holder.get(name)
+            elif type(holder) is list and holder and index in (0, -1):
+                holder = holder[index]
             else:
-                holder[key] = new
+                return change_all(record)
+            if holder is None:
+                return None
+        if type(holder) is not dict:
+            return change_all(record)
+        if (value := holder.get(key)) is None:
+            return None
+        if type(value) is not str:
+            return change_all(record)
+        if (new := change(value)) is None:
+            del holder[key]
+        else:
+            holder[key] = new
+        return None
 
-    def change_elements(record: Hash) -> None:
-        array = record.get(way[0])
-        if type(array) is list and all(type(element) is str for element in array):
-            array[:] = [new for new in map(change, array) if new is not None]
-        elif array is not None:
-            change_all(record)
+    def change_each(record: Hash) -> None:
+        hits = _regular_hits(record, segments)
+        if hits is None:
+            return change_all(record)
+        doomed = {}
+        for holder, place, value in hits:
+            if (new := change(value)) is None:
+                doomed[id(holder), place] = holder, place
+            else:
+                holder[place] = new
+        for holder, place in reversed(doomed.values()):
+            del holder[place]
+        return None
 
-    if len(way) == 1 and stars == [1] and not segments[0].is_pattern:
-        return change_elements
-    return change_all if path.whole.is_pattern else change_plain
+    if any(segment.is_pattern and not segment.is_star for segment in segments):
+        return change_all
+    return change_each if stars else change_one
+
+
+def _regular_hits(record: Hash, segments: Segments) -> list[tuple[Any, Any, str]] | None:
+    """The quick way, if each key meets a hash, each `*` an array, and the end a string."""
+    nodes: list[Value] = [record]
+    for segment in segments[:-1]:
+        holders, nodes = nodes, []
+        for holder in holders:
+            if type(holder) is not (list if segment.is_star else dict):
+                return None
+            if segment.is_star:
+                nodes += holder
+            elif segment.text in holder:
+                nodes.append(holder[segment.text])
+    hits: list[tuple[Any, Any, str]] = []
+    last = segments[-1]
+    for holder in nodes:
+        if last.is_star and type(holder) is list:
+            hits += [(holder, place, value) for place, value in enumerate(holder)]
+        elif last.is_star or type(holder) is not dict:
+            return None
+        elif last.text in holder:
+            hits.append((holder, last.text, holder[last.text]))
+    for hit in hits:
+        if type(hit[2]) is not str:
+            return None
+    return hits
 
 
 def _delete(holder: Value, key: Value) -> None:

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from memex.flow.fix.values import Hash, Typed, Value, add, as_list, typed
+from memex.flow.fix.values import Hash, Typed, Value, add, typed
 from memex.flow.record import LIST_MARKER, Again, Fields, Repeated, gathered, occurrences
+
+_PLAIN = frozenset((str, dict))
 
 
 def mark(fields: Fields) -> Hash:
@@ -17,8 +19,10 @@ def mark(fields: Fields) -> Hash:
             hash[key] = value
         elif kind is list:
             hash[key + LIST_MARKER] = _mark_elements(value)
-        elif kind is dict and not key.endswith(LIST_MARKER):
+        elif kind is dict and LIST_MARKER not in key:
             hash[key] = mark(value)
+        elif kind is Repeated and len(value) > 1 and _are_plain(key, value):
+            hash[key] = [one if type(one) is str else mark(one) for one in value]
         elif kind is Repeated:
             _mark_repeats(hash, key, value)
         elif isinstance(value, dict | list):
@@ -26,6 +30,10 @@ def mark(fields: Fields) -> Hash:
         elif value is not None:
             hash[key] = typed(value)
     return hash
+
+
+def _are_plain(key: str, repeats: Repeated) -> bool:
+    return _PLAIN.issuperset(map(type, repeats)) and not key.endswith(LIST_MARKER)
 
 
 def _mark_elements(elements: list[Any]) -> list[Value]:
@@ -84,8 +92,9 @@ class Unmarker:
     def fields(self, hash: Hash, into: Fields, passes: Callable[[str], bool] | None = None) -> Any:
         """Fields for which `passes` holds were never marked."""
         for key, value in hash.items():
-            if key.endswith(LIST_MARKER):
-                key, value = key[:-2], self._elements(as_list(value))
+            if LIST_MARKER in key and key.endswith(LIST_MARKER):
+                key = key[:-2]
+                value = self._elements(value if type(value) is list else [value])
             elif type(value) is str or (passes and passes(key)):
                 pass
             elif type(value) is not list:
@@ -96,7 +105,14 @@ class Unmarker:
         return into
 
     def _elements(self, array: list[Value]) -> list[Any]:
-        return [one if type(one) is str else self._value(one) for one in array]
+        return [
+            one
+            if type(one) is str
+            else self.fields(one, {})
+            if type(one) is dict
+            else self._value(one)
+            for one in array
+        ]
 
     def _value(self, value: Value) -> Any:
         if type(value) is dict:

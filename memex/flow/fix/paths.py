@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from copy import copy
+from functools import cache
+from itertools import pairwise
 
 from memex.flow.fix.segments import Segment
 from memex.flow.fix.values import (
@@ -15,6 +17,7 @@ from memex.flow.fix.values import (
 )
 
 Segments = tuple[Segment, ...]
+Setter = Callable[[Value, Value], None]
 CONTAINER = "Array or Hash"
 
 
@@ -25,10 +28,10 @@ class Path:
         self.text = text
         self.segments: Segments = tuple(map(Segment, text.rstrip(".").split(".")))
         self.whole = Segment(text)
-        self._way = tuple(zip(self.segments, self.segments[1:], strict=False))
-        self.key = None if self._way or self.whole.is_pattern else self.segments[0].text
+        self.key = None if self.segments[1:] or self.whole.is_pattern else self.segments[0].text
         self.read: Callable[[Hash], Value] = self._reader()
-        self.set: Callable[[Hash, Value], None] = self._setter()
+        self.set = _quick_setter(self.segments, _inserter(self.segments, adds=False))
+        self.add = _inserter(self.segments, adds=True)
 
     def _reader(self) -> Callable[[Hash], Value]:
         text, key, segments, whole = self.text, self.key, self.segments, self.whole
@@ -59,30 +62,6 @@ class Path:
             return record.get(text) if parent is None else read(record)
 
         return read_pair if len(segments) == 2 else read
-
-    def _setter(self) -> Callable[[Hash, Value], None]:
-        first, last, way = self.segments[0], self.segments[-1], self._way
-        key = first.text
-
-        def set_key(record: Hash, value: Value) -> None:
-            record[key] = value
-
-        def set_nested(record: Hash, value: Value) -> None:
-            _insert(record, way, last, value, False)
-
-        def append(record: Hash, value: Value) -> None:
-            array = record.get(key)
-            if type(array) is list:
-                array.append(value)
-            else:
-                _insert(record, way, last, value, False)
-
-        if len(way) == 1 and last.text == "$append" and not first.is_pattern:
-            return append
-        return set_nested if way else set_key
-
-    def add(self, record: Hash, value: Value) -> None:
-        _insert(record, self._way, self.segments[-1], value, True)
 
     def exists(self, record: Hash) -> bool:
         if self.key is not None:
@@ -118,7 +97,8 @@ class Path:
                 node = node[position]
 
     def parent(self) -> "Path | None":
-        return Path(".".join(segment.text for segment, _ in self._way)) if self._way else None
+        way = self.segments[:-1]
+        return Path(".".join(segment.text for segment in way)) if way else None
 
 
 def find(node: Value, segments: Segments) -> Value:
@@ -152,49 +132,88 @@ def find(node: Value, segments: Segments) -> Value:
     return node
 
 
-def _insert(
-    node: Value, way: tuple[tuple[Segment, Segment], ...], last: Segment, value: Value, adds: bool
-) -> None:
-    """`way` pairs each segment but the last with the one that follows it."""
-    for pair in way:
-        segment, following = pair
+def _quick_setter(segments: Segments, insert: Setter) -> Setter:
+    """Short cuts for the commonest paths, which leave all surprises to `insert`."""
+    first, second, key = segments[0].text, segments[1 % len(segments)].text, segments[-1].text
+
+    def append(record: Hash, value: Value) -> None:
+        array = record.get(first)
+        if type(array) is list:
+            array.append(value)
+        else:
+            insert(record, value)
+
+    def append_hash(record: Hash, value: Value) -> None:
+        array = record.get(first)
+        if type(array) is list:
+            array.append({key: value})
+        else:
+            insert(record, value)
+
+    def set_in_last(record: Hash, value: Value) -> None:
+        array = record.get(first)
+        if type(array) is list and array and type(element := array[-1]) is dict:
+            element[key] = value
+        else:
+            insert(record, value)
+
+    def set_key(record: Hash, value: Value) -> None:
+        record[key] = value
+
+    if len(segments) == 1:
+        return set_key
+    short_cuts = {("$append", 2): append, ("$append", 3): append_hash, ("$last", 3): set_in_last}
+    return insert if segments[0].is_pattern else short_cuts.get((second, len(segments)), insert)
+
+
+def _inserter(segments: Segments, adds: bool) -> Setter:
+    """Sets a value below a hash or an array, or adds it as one more repeat."""
+    way, last = list(pairwise(segments)), segments[-1]
+
+    @cache
+    def after(star: Segment) -> Setter:
+        return _inserter(segments[segments.index(star) + 1 :], adds)
+
+    def insert(node: Value, value: Value) -> None:
+        for segment, following in way:
+            if type(node) is dict:
+                child = segment.value(node) if segment.is_pattern else node.get(segment.text)
+                if child is None:
+                    child = node[segment.text] = [] if following.inserts else {}
+                elif following.inserts and isinstance(child, str):
+                    child = node[segment.keys(node)[0]] = [child]
+            elif type(node) is not list:
+                raise mismatch(CONTAINER, node)
+            elif segment.index is not None:
+                if not node or segment.index >= len(node):
+                    raise _no_element(segment, node)
+                child = node[segment.index]
+            elif segment.inserts:
+                child = {}
+                node.insert(len(node) if segment.text == "$append" else 0, child)
+            else:
+                if segment.is_star:
+                    for element in node[:]:
+                        after(segment)(element, copy(value))
+                return
+            node = child
         if type(node) is dict:
-            child = segment.value(node) if segment.is_pattern else node.get(segment.text)
-            if child is None:
-                child = node[segment.text] = [] if following.inserts else {}
-            elif following.inserts and isinstance(child, str):
-                child = node[segment.keys(node)[0]] = [child]
+            if adds:
+                add(node, last.text, value)
+            else:
+                node[last.text] = value
         elif type(node) is not list:
             raise mismatch(CONTAINER, node)
-        elif segment.index is not None:
-            if not node or segment.index >= len(node):
-                raise _no_element(segment, node)
-            child = node[segment.index]
-        elif segment.inserts:
-            child = {}
-            node.insert(len(node) if segment.text == "$append" else 0, child)
+        elif adds or last.inserts:
+            node.insert(0 if last.text == "$prepend" and not adds else len(node), value)
+        elif last.index is None:
+            raise mismatch("Hash", node)
+        elif (position := last.position(node)) is None:
+            raise _no_element(last, node)
         else:
-            if segment.is_star:
-                rest = way[way.index(pair) + 1 :]
-                for element in node[:]:
-                    _insert(element, rest, last, copy(value), adds)
-            return
-        node = child
-    if type(node) is dict:
-        if adds:
-            add(node, last.text, value)
-        else:
-            node[last.text] = value
-    elif type(node) is not list:
-        raise mismatch(CONTAINER, node)
-    elif adds or last.inserts:
-        node.insert(0 if last.text == "$prepend" and not adds else len(node), value)
-    elif last.index is None:
-        raise mismatch("Hash", node)
-    elif (position := last.position(node)) is None:
-        raise _no_element(last, node)
-    else:
-        node[position] = value
+            node[position] = value
+
+    return insert
 
 
 def _no_element(segment: Segment, array: list[Value]) -> ProcessError:

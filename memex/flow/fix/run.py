@@ -65,10 +65,13 @@ class Run:
     open_files: ExitStack = field(default_factory=ExitStack)
     roots: dict[str, Segment] | None = field(default_factory=dict)
     """The top-level fields that the script can reach; None for any."""
+    vacuums: bool = False
 
     def path(self, text: str) -> Path:
         path = Path(text)
-        if self.roots is not None:
+        if "$[" in text:
+            self.roots = None
+        elif self.roots is not None:
             self.roots[path.segments[0].text] = path.segments[0]
             self.roots[text] = path.whole
         if text == ID:

@@ -9,7 +9,7 @@ from memex.flow.fix.compiler import Compiler, Strictness, read_script
 from memex.flow.fix.java_text import format_java
 from memex.flow.fix.marking import Unmarker, is_settled, mark
 from memex.flow.fix.run import Run
-from memex.flow.fix.segments import KeyTest
+from memex.flow.fix.segments import by_key
 from memex.flow.fix.syntax import Call, parse
 from memex.flow.fix.values import Hash
 from memex.flow.record import LIST_MARKER, Fields, Record, id_of
@@ -40,8 +40,9 @@ class Script:
         compiler = Compiler(run, strictness, handles_process_errors)
         self._transform = compiler.script(statements).run
         self.faults = compiler.faults
-        self._reaches = _reach(run) if member_name is None else None
         self._drops_others = any(isinstance(s, Call) and s.name == "retain" for s in statements)
+        changes_others = run.vacuums or member_name is not None
+        self._reaches = None if changes_others and not self._drops_others else _reach(run)
         self._unmarker = Unmarker(
             None if member_name is None else lambda number: format_java(member_name, [number])
         )
@@ -117,7 +118,7 @@ def _new_run(context: Context | None, variables: Mapping[str, str] | None, file:
     return Run(context, dict(context.variables if variables is None else variables), file)
 
 
-def _reach(run: Run) -> Callable[[str], bool] | None:
+def _reach(run: Run) -> Callable[[str], int] | None:
     """Tells whether the script can reach a top-level field; None if it can reach any."""
     if run.roots is None:
         return None
@@ -128,10 +129,10 @@ def _reach(run: Run) -> Callable[[str], bool] | None:
             return True
         return any(root.matches(key) or root.matches(key + LIST_MARKER) for root in roots)
 
-    return KeyTest(reaches).__getitem__
+    return by_key(reaches)
 
 
-def _mark_reached(fields: Fields, reaches: Callable[[str], bool], passed: Fields) -> Hash:
+def _mark_reached(fields: Fields, reaches: Callable[[str], int], passed: Fields) -> Hash:
     """What the script cannot reach only keeps its place, and is noted in `passed`."""
     record: Hash = {}
     for key, value in fields.items():

@@ -12,20 +12,23 @@ _REMEMBERED_KEYS = 20_000
 _NOWHERE = 2**62
 
 
-class KeyTest(dict[str, bool]):
-    """Remembers its answers: records keep bringing the same keys, and a look-up runs in C."""
+class _Answers(dict[str, int]):
+    def __init__(self, question: Callable[[str], int]) -> None:
+        self._question = question
 
-    def __init__(self, test: Callable[[str], object]) -> None:
-        self._test = test
-
-    def __missing__(self, key: str) -> bool:
+    def __missing__(self, key: str) -> int:
         if len(self) > _REMEMBERED_KEYS:
             self.clear()
-        answer = self[key] = bool(self._test(key))
+        answer = self[key] = self._question(key)
         return answer
 
 
-def _matcher(alternative: str) -> Callable[[str], bool]:
+def by_key(question: Callable[[str], int]) -> Callable[[str], int]:
+    """Remember the answers: records keep bringing the same keys, and a look-up runs in C."""
+    return _Answers(question).__getitem__
+
+
+def _matcher(alternative: str) -> Callable[[str], object]:
     runs = [""]
     for piece in _PIECE.finditer(alternative):
         if piece[0] == "*":
@@ -36,11 +39,11 @@ def _matcher(alternative: str) -> Callable[[str], bool]:
             runs[-1] += "." if piece[0] == "?" else re.escape(piece[0])
     # Atomic groups keep many stars from taking exponential time.
     rest = "".join(f"(?>.*?{run})" for run in runs[1:-1]) + f".*{runs[-1]}" * (len(runs) > 1)
-    return KeyTest(re.compile(runs[0] + rest, re.S).fullmatch).__getitem__
+    return re.compile(runs[0] + rest, re.S).fullmatch
 
 
 class Segment:
-    __slots__ = ("_matchers", "index", "inserts", "is_number", "is_pattern", "is_star", "text")
+    __slots__ = ("_rank", "index", "inserts", "is_number", "is_pattern", "is_star", "text")
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -51,26 +54,30 @@ class Segment:
         self.index = {"$first": 0, "$last": -1}.get(text)
         if self.is_number:
             self.index = int(text) - 1 if len(text) < 18 and int(text) else _NOWHERE
-        self._matchers = [_matcher(part) for part in text.split("|")] if self.is_pattern else []
+        matchers = [_matcher(part) for part in text.split("|")] if self.is_pattern else []
+
+        def rank(key: str) -> int:
+            """The number of the first alternative that matches, or 0."""
+            return next((number for number, match in enumerate(matchers, 1) if match(key)), 0)
+
+        self._rank = by_key(rank)
 
     def matches(self, key: str) -> bool:
-        return key == self.text or any(matcher(key) for matcher in self._matchers)
+        return key == self.text or bool(self._rank(key))
 
     def keys(self, hash: Hash) -> list[str]:
         if not self.is_pattern:
             return [self.text] if self.text in hash else []
-        if len(self._matchers) == 1:
-            return list(filter(self._matchers[0], hash))
-        return list({key: None for matcher in self._matchers for key in filter(matcher, hash)})
+        return sorted(filter(self._rank, hash), key=self._rank)
 
     def value(self, hash: Hash) -> Value:
         """Several matches give a new array."""
         if not self.is_pattern:
             return hash.get(self.text)
-        keys = self.keys(hash)
-        if len(keys) == 1:
-            return hash[keys[0]]
-        return spliced([hash[key] for key in keys]) if keys else None
+        keys = [*filter(self._rank, hash)]
+        if len(keys) < 2:
+            return hash[keys[0]] if keys else None
+        return spliced([hash[key] for key in sorted(keys, key=self._rank)])
 
     def position(self, array: list[Value]) -> int | None:
         """Of the one element that it names, if that is there."""

@@ -209,6 +209,6 @@ def test_skipping_unreached_fields_changes_no_result(calls, retained, record):
 
     text = " ".join(calls) + (f" retain('{retained}')" if retained else "")
     untouched = deepcopy(record)
-    # With a variable in it, a script might reach any field.
-    assert outcome(text, record) == outcome(text + " put_var(v, w) nothing('$[v]')", record)
+    # With a variable in a path, a script might reach any field.
+    assert outcome(text, record) == outcome(text + " put_var(v, w) trim('$[v]')", record)
     assert record == untouched

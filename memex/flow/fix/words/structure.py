@@ -151,18 +151,22 @@ def _retain(node: Value, paths: list[Segments], keys: set[str]) -> None:
 
 @function
 def vacuum(run: Run) -> Step:
-    run.roots = None
+    run.vacuums = True
     return _vacuum
 
 
-def _vacuum(node: Value) -> bool:
-    """True if anything is left."""
-    if type(node) is dict:
-        for key in [k for k, v in node.items() if not (v and (type(v) is str or _vacuum(v)))]:
+def _vacuum(node: Value) -> None:
+    members = node.values() if type(node) is dict else node
+    for member in members:
+        if not isinstance(member, str):
+            _vacuum(member)
+    if all(members):
+        return
+    if type(node) is list:
+        node[:] = filter(None, node)
+    else:
+        for key in [key for key, member in node.items() if not member]:
             del node[key]
-    elif type(node) is list:
-        node[:] = filter(_vacuum, node)
-    return bool(node)
 
 
 @function

@@ -1,6 +1,7 @@
 """Functions that read a whole value, convert it, and set it at the same path."""
 
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 
 import msgspec
 
@@ -69,6 +70,8 @@ def _unique(array: list[Value]) -> list[Value]:
 
 def _frozen(value: Value) -> Hashable:
     if type(value) is dict:
+        with suppress(TypeError):
+            return frozenset(value.items())
         return frozenset((key, _frozen(member)) for key, member in value.items())
     return tuple(map(_frozen, value)) if type(value) is list else str(value)
 
