@@ -34,7 +34,7 @@ def fix(
         handles_process_errors=strictness_handles_process_exceptions,
         member_name=entity_member_name if repeated_fields_to_entities else None,
     )
-    context.asks.names = compiled.needs
+    context.asks.is_wanted = compiled.needs
     return _transformed(records, compiled)
 
 

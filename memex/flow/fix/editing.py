@@ -16,10 +16,10 @@ _Place = tuple[Any, Any]
 
 def convert(path: Path, conversion: Callable[[Any], Value], *kinds: type) -> Step:
     """Set the whole value to its conversion, if it is of one of the kinds and gets one."""
-    segments, put = path.segments, path.set
+    segments, key, put = path.segments, path.key, path.set
 
     def step(record: Hash) -> None:
-        value = find(record, segments)
+        value = find(record, segments) if key is None else record.get(key)
         if isinstance(value, kinds) and (value := conversion(value)) is not None:
             put(record, value)
 
@@ -99,8 +99,22 @@ def change_strings(path: Path, change: Change) -> Step:
             del holder[place]
         return None
 
+    def change_elements(record: Hash) -> None:
+        array = record.get(way[0][0])
+        if type(array) is not list:
+            return None if array is None else change_all(record)
+        for element in array:
+            if type(element) is not str:
+                return change_all(record)
+        array[:] = map(change, array)
+        if None in array:
+            array[:] = [element for element in array if element is not None]
+        return None
+
     if any(segment.is_pattern and not segment.is_star for segment in segments):
         return change_all
+    if len(segments) == 2 and stars == [1]:
+        return change_elements
     return change_each if stars else change_one
 
 
@@ -109,8 +123,9 @@ def _regular_hits(record: Hash, segments: Segments) -> list[tuple[Any, Any, str]
     nodes: list[Value] = [record]
     for segment in segments[:-1]:
         holders, nodes = nodes, []
+        kind: type = list if segment.is_star else dict
         for holder in holders:
-            if type(holder) is not (list if segment.is_star else dict):
+            if type(holder) is not kind:
                 return None
             if segment.is_star:
                 nodes += holder

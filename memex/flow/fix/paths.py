@@ -35,6 +35,7 @@ class Path:
 
     def _reader(self) -> Callable[[Hash], Value]:
         text, key, segments, whole = self.text, self.key, self.segments, self.whole
+        first, second = segments[0].text, segments[-1].text
         if key is not None:
             return lambda record: record.get(key)
         if whole.is_pattern:
@@ -49,8 +50,14 @@ class Path:
                         return found
                 return find(record, segments)
 
-            return read_pattern
-        first, second = segments[0].text, segments[-1].text
+            def read_elements(record: Hash) -> Value:
+                array = record.get(first)
+                if type(array) is list and "." not in "".join(record):
+                    return spliced(array)
+                return read_pattern(record)
+
+            is_each = len(segments) == 2 and segments[1].is_star and not segments[0].is_pattern
+            return read_elements if is_each else read_pattern
 
         def read(record: Hash) -> Value:
             return record[text] if text in record else find(record, segments)

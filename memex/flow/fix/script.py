@@ -48,12 +48,9 @@ class Script:
         )
 
     @property
-    def needs(self) -> frozenset[str] | None:
-        """The names, or patterns, of the only top-level fields that can matter."""
-        if self._reaches is None or self._run.roots is None or not self._drops_others:
-            return None
-        names = (name for root in self._run.roots for name in root.split("|"))
-        return frozenset(name.removesuffix(LIST_MARKER) for name in names)
+    def needs(self) -> Callable[[str], bool] | None:
+        """If set, tells whether a top-level field of that name can matter."""
+        return self._reaches if self._drops_others else None
 
     def __call__(self, fields: Fields) -> Record | None:
         """The new record, or None if it is rejected. `fields` stays as it is."""
@@ -118,7 +115,7 @@ def _new_run(context: Context | None, variables: Mapping[str, str] | None, file:
     return Run(context, dict(context.variables if variables is None else variables), file)
 
 
-def _reach(run: Run) -> Callable[[str], int] | None:
+def _reach(run: Run) -> Callable[[str], bool] | None:
     """Tells whether the script can reach a top-level field; None if it can reach any."""
     if run.roots is None:
         return None
@@ -132,7 +129,7 @@ def _reach(run: Run) -> Callable[[str], int] | None:
     return by_key(reaches)
 
 
-def _mark_reached(fields: Fields, reaches: Callable[[str], int], passed: Fields) -> Hash:
+def _mark_reached(fields: Fields, reaches: Callable[[str], bool], passed: Fields) -> Hash:
     """What the script cannot reach only keeps its place, and is noted in `passed`."""
     record: Hash = {}
     for key, value in fields.items():

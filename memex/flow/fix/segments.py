@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Callable
+from typing import TypeVar
 
 from memex.flow.fix.values import Hash, Value, spliced
+
+T = TypeVar("T")
 
 _WILDCARD = re.compile(r"[?*|]|\[[^\]]+\]")
 _PIECE = re.compile(r"\[([^\]]+)\]|.", re.S)
@@ -12,18 +15,18 @@ _REMEMBERED_KEYS = 20_000
 _NOWHERE = 2**62
 
 
-class _Answers(dict[str, int]):
-    def __init__(self, question: Callable[[str], int]) -> None:
+class _Answers(dict[str, T]):
+    def __init__(self, question: Callable[[str], T]) -> None:
         self._question = question
 
-    def __missing__(self, key: str) -> int:
+    def __missing__(self, key: str) -> T:
         if len(self) > _REMEMBERED_KEYS:
             self.clear()
         answer = self[key] = self._question(key)
         return answer
 
 
-def by_key(question: Callable[[str], int]) -> Callable[[str], int]:
+def by_key(question: Callable[[str], T]) -> Callable[[str], T]:
     """Remember the answers: records keep bringing the same keys, and a look-up runs in C."""
     return _Answers(question).__getitem__
 

@@ -23,7 +23,10 @@ def list_(run: Run, body: Block, *, path: Path, var: str | None = None) -> Step:
         if elements is None:
             return
         if type(elements) is not list:
-            elements = [elements]
+            record[name] = elements
+            run_body(record)
+            record.pop(name, None)
+            return
         most = len(elements) + MAX_GROWTH
         for element in islice(elements, most):
             record[name] = element

@@ -21,7 +21,10 @@ def _any(path: Path, check: Check) -> Test:
     def test(record: Hash) -> object:
         value = read(record)
         if type(value) is list:
-            return any(isinstance(element, str) and check(element) for element in value)
+            for element in value:  # noqa: SIM110, a generator takes twice as long
+                if isinstance(element, str) and check(element):
+                    return True
+            return False
         return isinstance(value, str) and check(value)
 
     return test

@@ -62,9 +62,13 @@ def uniq(path: Path) -> Step:
 
 
 def _unique(array: list[Value]) -> list[Value]:
+    try:
+        return list(dict.fromkeys(array))
+    except TypeError:
+        pass  # Not only strings.
     firsts: dict[Hashable, Value] = {}
     for element in array:
-        firsts.setdefault(element if type(element) is str else _frozen(element), element)
+        firsts.setdefault(_frozen(element), element)
     return list(firsts.values())
 
 
