@@ -15,8 +15,8 @@ from memex.flow.errors import FlowError, Place, suggestion
 class Demand:
     """What a module tells the one before it, which may use that to save work."""
 
-    names: frozenset[str] | None = None
-    """If set, no other top-level field can matter."""
+    is_wanted: Callable[[str], bool] | None = None
+    """If set, tells whether a top-level field of that name can matter."""
 
 
 @dataclass

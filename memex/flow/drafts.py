@@ -1,17 +1,23 @@
 """Output files, written beside their places and moved there when the whole run has succeeded."""
 
+import fcntl
 import os
 import shutil
+import time
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO
 
 from memex.flow.errors import FlowError
+
+_SETTLED_SECONDS = 10
 
 
 class Drafts:
     def __init__(self) -> None:
         self._drafts: dict[Path, Path] = {}
         self._streams: dict[Path, IO[bytes]] = {}
+        self._locks = ExitStack()
 
     def create(self, path: Path, append: bool = False) -> IO[bytes]:
         if path.exists() and not path.is_file():
@@ -27,6 +33,8 @@ class Drafts:
 
     def _start(self, target: Path, append: bool) -> None:
         draft = target.with_name(f".memex-{os.urandom(8).hex()}.part")
+        if all(other.parent != target.parent for other in self._drafts):
+            _remove_abandoned(target.parent)
         try:
             if target.exists():
                 # Renaming would get past a file's being read-only.
@@ -35,6 +43,8 @@ class Drafts:
         except OSError as error:
             raise FlowError(f"Cannot write {target}: {error.strerror}.") from error
         self._drafts[target] = draft
+        with suppress(OSError):  # Some shares have no locks.
+            fcntl.flock(self._locks.enter_context(draft.open("rb")), fcntl.LOCK_SH)
         if append and target.exists():
             shutil.copyfile(target, draft)
 
@@ -62,6 +72,16 @@ class Drafts:
         for draft in self._drafts.values():
             draft.unlink(missing_ok=True)
         self._drafts.clear()
+        self._locks.close()
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """Drafts of runs that were killed. One that is just being made has no lock yet."""
+    for draft in folder.glob(f".memex-{'[0-9a-f]' * 16}.part"):
+        with suppress(OSError), draft.open("rb+") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if time.time() - draft.stat().st_mtime > _SETTLED_SECONDS:
+                draft.unlink()
 
 
 def _sync(path: Path) -> None:

@@ -47,9 +47,10 @@ def decode_json(
         strings = (_STRING_OR_COMMENT.sub(_without_comment, string) for string in strings)
 
     def decoded() -> Iterator[Any]:
+        is_wanted = None if select or has_markers else context.asked.is_wanted
         for number, string in enumerate(strings, 1):
             try:
-                yield from json_values(string, build)
+                yield from json_values(string, build, is_wanted)
             except JsonError as error:
                 raise _in_context(error, string, number) from None
 

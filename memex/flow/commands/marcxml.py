@@ -36,6 +36,7 @@ def handle_marcxml(
 ) -> Iterator[Record]:
     """Make a record of each MARC record. A data field is named by its tag and both indicators."""
     build = in_order if context.keep_order else gathered
+    is_wanted = context.asked.is_wanted
 
     def pairs(record: Element) -> list[tuple[str, Any]]:
         found: list[tuple[str, Any]] = [(attribute_marker + "type", record.get("type"))]
@@ -43,6 +44,8 @@ def handle_marcxml(
             get = field.get
             if len(field) or local_name(str(field.tag)) == "datafield":
                 name = f"{get('tag', '')}{get('ind1') or ' '}{get('ind2') or ' '}"
+                if is_wanted and not is_wanted(name):
+                    continue
                 subfields = [(e.get("code", ""), (e.text or "").strip(_BLANKS)) for e in field]
                 found.append((name, build(subfields)))
             else:

@@ -11,11 +11,25 @@ from typing import Any, TextIO
 import msgspec
 
 from memex.flow.errors import FlowError, Place, suggestion
-from memex.flow.record import Fields, Number, Pairs, Repeated, gathered, occurrences, plain, text_of
+from memex.flow.record import (
+    Fields,
+    Number,
+    Pairs,
+    Repeated,
+    gathered,
+    in_order,
+    occurrences,
+    plain,
+    text_of,
+)
 from memex.flow.source import Source
 
 _decode = msgspec.json.Decoder(float_hook=Number).decode
-_encode = msgspec.json.Encoder(enc_hook=float).encode
+_split = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_escaped_colon = re.compile(rb"\\u003[aA]").search
+_starts_spaced = re.compile(rb'\{"[^"]*": ').match
+_encode = msgspec.json.Encoder(enc_hook=lambda number: msgspec.Raw(number.text)).encode
+_has_control = re.compile(r"\\u00").search
 _SPACE = re.compile(r"[ \t\r\n]*")
 _ESCAPE = re.compile(r"\\(?:u(00..)|.)")
 
@@ -26,16 +40,41 @@ class JsonError(FlowError):
         self.line, self.column = line, column
 
 
-def json_values(text: str, build: Callable[[Pairs], Fields] = gathered) -> Iterable[Any]:
-    """Each top-level value. `build` makes the objects if any has a name twice."""
+def json_values(
+    text: str,
+    build: Callable[[Pairs], Fields] = gathered,
+    is_wanted: Callable[[str], bool] | None = None,
+) -> Iterable[Any]:
+    """Each top-level value. `build` makes the objects if any has a name twice.
+
+    Top-level fields that are not wanted may be left out, which saves decoding them.
+    """
     try:
-        value = _decode(text)
-        # The quick decoder drops all but the last of a repeated name, and so at least one colon.
-        if _encode(value).count(b":") == text.count(":") and "\\u003" not in text:
-            return (value,)
+        data = text.encode()
+        return (_wanted_part(data, is_wanted) if is_wanted else _whole(data),)
     except (ValueError, RecursionError):
-        pass
-    return _exact_values(text, build)
+        return _exact_values(text, build)
+
+
+def _whole(data: bytes) -> Any:
+    value = _decode(data)
+    _check_colons(_encode(value), data)
+    return value
+
+
+def _check_colons(encoded: bytes, data: bytes) -> None:
+    """The quick decoder drops all but the last of a repeated name, and so at least one colon."""
+    if encoded != data and (encoded.count(b":") != data.count(b":") or _escaped_colon(data)):
+        raise ValueError("a name may be repeated")
+
+
+def _wanted_part(data: bytes, is_wanted: Callable[[str], bool]) -> Fields:
+    members = _split(data)
+    encoded = _encode(members)
+    # No need to count if all that is missing is a space after each colon and comma.
+    if len(data) - len(encoded) != 2 * len(members) - 1 or not _starts_spaced(data):
+        _check_colons(encoded, data)
+    return _whole(_encode({name: members[name] for name in filter(is_wanted, members)}))  # type: ignore[no-any-return]
 
 
 def _exact_values(text: str, build: Callable[[Pairs], Fields]) -> Iterator[Any]:
@@ -109,47 +148,46 @@ def _documents(source: Source) -> Iterator[Any]:
             yield from values
 
 
-def quoted(text: str) -> str:
-    return _upper_escapes(encode_basestring(text))
-
-
 def _upper_escapes(text: str) -> str:
-    if "\\u00" not in text:
+    if "\\" not in text or not _has_control(text):
         return text
     return _ESCAPE.sub(lambda found: f"\\u{found[1].upper()}" if found[1] else found[0], text)
 
 
 def to_json(value: Any, pretty: bool = False, typed: bool = False) -> str:
     """Unless `typed`, numbers and booleans are strings. Repeats of a name are duplicate keys."""
-    return _upper_escapes(_pretty(value, typed, "\n") if pretty else _compact(value, typed))
+    if pretty:
+        return _upper_escapes(_pretty(value, typed, "\n"))
+    return _upper_escapes(_encode(_spelt(value, typed)).decode())
+
+
+def _spelt(value: Any, typed: bool) -> Any:
+    """What the quick encoder writes as we want it."""
+    if type(value) is list:
+        return [one if type(one) is str else _spelt(one, typed) for one in value]
+    if not isinstance(value, dict):
+        if isinstance(value, list):
+            return _spelt(list(value), typed)
+        return value if value is None or (typed and _is_bare(value)) else text_of(value)
+    if Repeated in map(type, value.values()):
+        value = in_order(occurrences(value))
+    fields = dict(value)
+    for name, member in value.items():
+        if type(member) is not str:
+            fields[name] = _spelt(member, typed)
+    return fields
+
+
+def _is_bare(value: object) -> bool:
+    return isinstance(value, int | Number) or (type(value) is float and isfinite(value))
 
 
 def _literal(value: Any, typed: bool) -> str:
     if value is None:
         return "null"
-    if typed and (isinstance(value, int | Number) or (type(value) is float and isfinite(value))):
+    if typed and _is_bare(value):
         return text_of(value)
     return encode_basestring(text_of(value))
-
-
-def _compact(value: Any, typed: bool) -> str:
-    parts = []
-    if isinstance(value, dict):
-        for name, member in value.items():
-            if type(member) is str:
-                parts.append(f"{encode_basestring(name)}:{encode_basestring(member)}")
-            elif type(member) is not Repeated:
-                parts.append(f"{encode_basestring(name)}:{_compact(member, typed)}")
-            else:
-                for _, one in occurrences({name: member}):
-                    parts.append(f"{encode_basestring(name)}:{_compact(one, typed)}")
-        return f"{{{','.join(parts)}}}"
-    if isinstance(value, list):
-        for member in value:
-            is_text = type(member) is str
-            parts.append(encode_basestring(member) if is_text else _compact(member, typed))
-        return f"[{','.join(parts)}]"
-    return _literal(value, typed)
 
 
 def _pretty(value: Any, typed: bool, margin: str) -> str:
