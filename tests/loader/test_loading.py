@@ -10,7 +10,7 @@ from memex import Memex, MemexError
 from tests.support.cmwell import cmwell
 from tests.support.loading import EX, triples
 from tests.support.running import run, run_json
-from tests.support.shared import shared
+from tests.support.shared import CHECKOUT, shared
 
 PEOPLE = f"""@prefix : <{EX}> .
 :ada :name "Ada Lovelace" ; :knows :charles ; :home [ :town "Marylebone" ] .
@@ -108,3 +108,9 @@ def test_the_ingesters_examples_load(memex):
     assert len(memex.record("rdf", f"{EX}subject-1").fields) == 4
     assert memex.ingest(document.encode(), "jsonld").ingested == 1
     assert memex.record("rdf", "o:PeterParker").fields == json.loads(document)
+
+
+def test_the_example_in_the_manual_runs(capsys):
+    page = (CHECKOUT / "docs/loader.md").read_text()
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    assert capsys.readouterr().out == "1000 0\n"

@@ -147,7 +147,7 @@ def _read(
     body: bytes, request: Request, format: str, collection: str | None, key: str | None, room: _Room
 ) -> tuple[list[Record], str]:
     from memex.workflows.loading import default_collection, request_records
-    from memex.workflows.records import checked_collection
+    from memex.workflows.sealing import checked_collection
 
     format = format_of(format)
     collection = checked_collection(collection or default_collection(format))
