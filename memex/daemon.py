@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from logging.handlers import RotatingFileHandler
@@ -15,6 +16,8 @@ from memex.errors import MemexError
 from memex.facade.memex import Memex
 
 log = logging.getLogger(__name__)
+
+_TRIM_SECONDS = 10
 
 # Runs beside the watchers for as long as they do.
 Service = Callable[[Memex], AbstractContextManager[object]]
@@ -28,6 +31,7 @@ class Daemon:
         self._stop = threading.Event()
         self._is_ending = self._is_ready = False
         self._settings_seen = self._settings_state()
+        self._next_trim = time.monotonic() + _TRIM_SECONDS
 
     def run(self, announce: Callable[[Memex], None]) -> None:
         """Call this in the main thread. `announce` is called whenever watching has begun."""
@@ -57,6 +61,9 @@ class Daemon:
             announce(self._memex)
             _notify("READY=1")
         _notify("WATCHDOG=1")
+        if time.monotonic() >= self._next_trim:
+            self._next_trim = time.monotonic() + _TRIM_SECONDS
+            _give_back_memory()
         if self._settings_seen != (state := self._settings_state()):
             self._settings_seen = state
             try:
@@ -71,6 +78,14 @@ class Daemon:
     def _settings_state(self) -> list[int | None]:
         files = (self._memex.home.settings_file, self._memex.home.stack_settings_file)
         return [file.stat().st_ctime_ns if file.exists() else None for file in files]
+
+
+def _give_back_memory() -> None:
+    """glibc keeps what a burst of work has freed, unless it is asked."""
+    import ctypes
+
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _notify(state: str) -> None:

@@ -151,7 +151,8 @@ def test_a_long_chain_runs():
 
 def test_memory_does_not_grow_with_the_input(monkeypatch):
     monkeypatch.setattr(sorting, "RUN_BYTES", 2 << 20)
-    reader = counter("n * 7919 % 10007 AS n, hex(zeroblob(1000)) AS wide", until=10_000)
+    monkeypatch.setattr(running, "BATCH", 32)
+    reader = counter("n * 7919 % 10007 AS n, hex(zeroblob(4000)) AS wide", until=3000)
     steps = ("SORT", {"key": "n"}), "UNIQUE", ("JSON_WRITER", {"url": "out.jsonl"})
     graph = chain(reader, *steps, fields=[Field("n"), Field("wide")]).init()
     tracemalloc.start()
