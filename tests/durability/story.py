@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from memex import Memex
 from memex.archive import marks
+from memex.document import Record, record_id
 from memex.errors import MemexError
 from tests.support.faults import FaultyDisk, QuickDisk
 from tests.support.files import tar_file
@@ -17,6 +18,7 @@ LETTER, DRAFT = b"A letter about the harbour.\n", b"A draft about the lighthouse
 LONGER, NOTE, EDITED = DRAFT + b"And its keeper.\n", b"Kept apples.\n", b"Kept pears.\n"
 MEMBER = b"A member about the ferry.\n"
 BOX = tar_file({"ferry.txt": MEMBER, "letter.txt": LETTER})
+ROWS = [Record("a", {"title": "Anchor"}), Record("b", {"title": "Buoy"}, [("near", "a")])]
 
 
 @dataclass
@@ -42,6 +44,9 @@ STEPS = [
     # A copy is back in the inbox, as during the grace time.
     Step("purge", edit=lambda memex: memex.purge(id_of(LONGER)), copies={"draft.txt": LONGER}),
     Step("return", {"home/inbox/again.txt": LONGER}),
+    Step("records", edit=lambda memex: memex.write_records("rows", ROWS)),
+    # It replaces their batch.
+    Step("purged record", edit=lambda memex: memex.purge(record_id("rows", "a"))),
     Step("saved search", edit=lambda memex: memex.save_search("Sea", "tag:sea")),
 ]
 
@@ -116,9 +121,12 @@ class Story:
 def holdings(files):
     """What a user would miss, read from the archive's files without memex's help."""
     held = {"searches": files.get("home/processed/searches.json")}
-    for name, content in files.items():
+    for name, content in sorted(files.items()):
         if name.startswith("home/processed/removed/"):
             held[name] = "purged"
+        elif is_batch(name):
+            for line in map(json.loads, content.splitlines()):
+                held[line["_id"]] = [line["record"], line["layers"], line["trashed"]]
         elif is_mark(name):
             mark = json.loads(content)
             fields = [mark[key] for key in ("title", "tags", "status", "trashed", "superseded")]
@@ -134,9 +142,15 @@ def is_mark(name):
     )
 
 
+def is_batch(name):
+    return name.startswith("home/processed/records/")
+
+
 def check_before_recovery(files, dropped):
     """Each mark has its pieces, and each dropped file is in the inbox or archived by name."""
     archived = set()
+    for name in filter(is_batch, files):
+        assert files[name] is None or id_of(files[name]) in name, f"{name} is damaged"
     for name in filter(is_mark, files):
         assert marks.parse(files[name]), f"{name} is damaged"
         mark, original = json.loads(files[name]), name.removesuffix(".couchdb.json")

@@ -3,11 +3,12 @@
 import hashlib
 import json
 import shutil
+import zlib
 from pathlib import Path
 
 import pytest
 
-from memex import Memex
+from memex import Memex, Record
 from tests.support.inbox import found, id_of
 from tests.support.papers import BILL, LETTER, MEMBER, RECIPE, contents
 
@@ -65,3 +66,37 @@ def test_format_1_takes_new_edits(frozen):
 
 def test_a_new_archive_is_as_documented(memex):
     assert read_as_documented(memex.home.processed).keys() == memex.store.catalog.ids("visible")
+
+
+def records_as_documented(archive):
+    """Another reader, written from docs/records.md: the winning line of each record, by key."""
+    records = {}
+    for path in sorted(archive.glob("records/*.jsonl")):
+        assert path.stem.partition("-")[2] == id_of(path.read_bytes())
+        for line in path.read_bytes().splitlines():
+            state = json.loads(line)
+            assert int(state["crc32"], 16) == zlib.crc32(line[: line.rindex(b',"crc32"')])
+            record = state["record"]
+            assert state["_id"] == id_of(f"memex record\0{record['collection']}\0{record['key']}")
+            records[record["key"]] = state
+    return records
+
+
+def test_the_records_of_format_1_open_whole_and_take_new_edits(tmp_path):
+    frozen = FROZEN.with_name("format-1-records")
+    shutil.copytree(frozen, tmp_path / "old/processed")
+    records = records_as_documented(frozen)
+    with Memex(tmp_path / "old") as memex:
+        result = memex.verify()
+        assert (result.checked, result.findings) == (len(records), []) == (3, [])
+        for key, state in records.items():
+            assert memex.record("books", key).fields == state["record"]["fields"]
+        assert found(memex, "tag:sea whale date:1851") == [records["1"]["_id"]]
+        assert [each["title"] for each in memex.trash()] == ["Émaux et camées"]
+        assert memex.related(records["2"]["_id"])[0].title == "The Whale"
+        assert memex.write_records("books", [Record("3", {})]).removed == 1
+        assert contents(memex.home.processed) == contents(frozen)
+        memex.tag(records["2"]["_id"], ["wood"])
+    assert records_as_documented(tmp_path / "old/processed")["2"]["layers"]["user"] == {
+        "tags": ["wood"]
+    }
