@@ -111,7 +111,10 @@ class Trailing(Taking, Associating):
     @entry
     def next_steps(self, name: str, limit: int = 5) -> list["Association"]:
         """Where a trail might go from its last step."""
-        ids = [step.id for step in self.trail(name).steps if step.id]
+        from memex.trails.stored import steps_of
+
+        documents = map(self._book.current, steps_of(self._book.find(name)))
+        ids = [each.id for each in documents if each]
         related = self.related(ids[-1], limit + len(ids)) if ids else []
         return [each for each in related if each.id not in ids][:limit]
 

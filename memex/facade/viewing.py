@@ -8,10 +8,11 @@ from msgspec import Struct
 
 from memex.archive import layout
 from memex.archive.staging import Workspace
-from memex.document import Document, Fields, Status
+from memex.document import RECORD_TYPE, Document, Fields, Status
 from memex.errors import NotFoundError, UsageError
 from memex.extract.display import marks
-from memex.extract.display.model import Find, Formatted, Layout, Span
+from memex.extract.display.fields import fields_html
+from memex.extract.display.model import Find, Formatted, Layout, Span, within_limit
 from memex.extract.formats import format_of
 from memex.extract.model import Job
 from memex.extract.ocr.model import Word
@@ -54,7 +55,7 @@ def best_form(content_type: str) -> Form:
     """How documents of a type are best shown."""
     if format_of(content_type).scanned:
         return "pages"
-    return "formatted" if content_type in _FORMATTERS else "text"
+    return "formatted" if content_type in (*_FORMATTERS, RECORD_TYPE) else "text"
 
 
 class Viewing(Base):
@@ -92,11 +93,14 @@ class Viewing(Base):
 
     @entry
     def formatted(self, id: str, query: str = "") -> Formatted:
-        """Markdown, mail or a web page as harmless HTML, with `<mark>` around each match."""
+        """Markdown, mail, a web page or a record as harmless HTML, with each match in `<mark>`."""
         document = self.store.catalog.resolve(id)
-        if not (task := _FORMATTERS.get(_content_type(document))):
-            raise NotFoundError("Only Markdown, mail and web pages can be formatted.")
-        found = msgspec.json.decode(self._made(document, task), type=Formatted)
+        if document.record:
+            found = Formatted(within_limit(fields_html(document.record.fields)))
+        elif task := _FORMATTERS.get(_content_type(document)):
+            found = msgspec.json.decode(self._made(document, task), type=Formatted)
+        else:
+            raise NotFoundError("Only Markdown, mail, web pages and records can be formatted.")
         return Formatted(marks.marked_html(found.html, _finder(document, query)), found.headers)
 
     @entry

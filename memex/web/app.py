@@ -21,10 +21,11 @@ from memex.errors import (
 )
 from memex.facade.memex import Memex
 from memex.web.access import Access
-from memex.web.api import changes, documents, finding, trails, uploads
-from memex.web.api.replies import describe_api, problem
+from memex.web.api import changes, documents, finding, loading, playground, trails, uploads
+from memex.web.api.replies import describe_api, is_api, problem
 from memex.web.guard import Guard
 from memex.web.pages import activity, document, search, views
+from memex.web.pages import playground as playground_page
 from memex.web.pages import trails as trail_pages
 from memex.web.pages.render import STATIC_FOLDER, STATIC_PATH, render
 
@@ -56,7 +57,9 @@ def create_app(memex: Memex, access: Access) -> ASGIApp:
     for routes in (finding, documents, changes, trails):
         app.include_router(routes.router, prefix="/api")
     app.include_router(uploads.router(memex.home.settings.web), prefix="/api")
-    for page in (search, document, trail_pages, views, activity):
+    app.include_router(playground.router(), prefix="/api")
+    app.include_router(loading.router())
+    for page in (search, document, trail_pages, views, playground_page, activity):
         app.include_router(page.router, include_in_schema=False)
     app.mount(STATIC_PATH, _LastingFiles(directory=STATIC_FOLDER))
     expected = (MemexError, OSError, HTTPException, RequestValidationError, ClientDisconnect)
@@ -92,7 +95,7 @@ async def _explain(request: Request, error: Exception) -> Response:
     elif status == 500:
         log.error("A request failed: %s", cause)
         log.debug("The trace:", exc_info=error)
-    if request.scope["path"].startswith("/api/"):
+    if is_api(request):
         response = problem(status, cause, remedy)
     else:
         response = render(request, "error.html", status, cause=cause, remedy=remedy)

@@ -6,7 +6,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memex.web.access import Access
-from memex.web.api.replies import problem
+from memex.web.api.replies import is_api, problem
 from memex.web.pages.render import locked_page
 
 _HEADERS = {
@@ -46,11 +46,14 @@ class Guard:
             return problem(400, "Memex does not answer to this name.", "Add it to `web.names`.")
         if _is_cross_site(request):
             return problem(403, "The request came from another site.")
-        is_page = request.method in _READING and not request.scope["path"].startswith("/api/")
+        is_page = request.method in _READING and not is_api(request)
         if is_page and "token" in request.query_params:
             return self._log_in(request)
         scheme, _, credentials = headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and access.is_token(credentials):
+            return None
+        # Where CM-Well's loader sends it.
+        if access.is_token(headers.get("x-cm-well-token", "")):
             return None
         if access.is_cookie(request.cookies.get(access.cookie_name, "")):
             if request.method in _READING or "origin" in headers:

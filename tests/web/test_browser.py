@@ -227,6 +227,7 @@ def test_names_text_and_metadata_stay_text(site, page):
 @pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (360, "dark")])
 def test_every_page_fits_and_has_no_serious_finding(browser, site, papers, width, scheme):
     paths = ["/?q=meter&date=2020", "/?q=date:3/4/2017", "/views", "/views/by_type", "/activity"]
+    paths += ["/playground"]
     paths += [f"/documents/{papers[name]}?q=walnut" for name in ("book", "mail", "broken")]
     paths += [f"/documents/{papers['book']}?q=walnut&show={show}" for show in ("text", "metadata")]
     viewport = {"width": width, "height": 800}

@@ -9,12 +9,10 @@ from email.message import Message
 import msgspec
 import nh3
 
-from memex.errors import NotFoundError
-from memex.extract.display.model import Formatted
+from memex.extract.display.model import Formatted, within_limit
 from memex.extract.model import Job
 from memex.extract.readers.plain import load_text
 
-_MOST_CHARACTERS = 1_000_000
 _MOST_PICTURE_BYTES = 8_000_000
 _HEADERS = ("From", "To", "Cc", "Bcc", "Date", "Subject")
 _PICTURE = re.compile(r"data:image/(?:png|jpeg|gif|webp);base64,[\w+/=\s]+", re.ASCII)
@@ -52,19 +50,13 @@ def mail(job: Job) -> bytes:
     message = open_message(job)
     pictures = dict(_pictures(message))
     # Each on its own, so that a tag left open cannot swallow the next.
-    bodies = [_harmless(_within_limit(body), pictures) for body in _bodies(message)]
+    bodies = [_harmless(within_limit(body), pictures) for body in _bodies(message)]
     shown = {name: value for name in _HEADERS if (value := headers.value(message, name))}
     return msgspec.json.encode(Formatted("<hr>".join(bodies), shown))
 
 
 def _source(job: Job) -> str:
-    return _within_limit(load_text(job))
-
-
-def _within_limit(text: str) -> str:
-    if len(text) > _MOST_CHARACTERS:
-        raise NotFoundError(f"It is too long to format: over {_MOST_CHARACTERS:,} characters.")
-    return text
+    return within_limit(load_text(job))
 
 
 def _bodies(part: Message) -> list[str]:

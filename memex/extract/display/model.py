@@ -4,7 +4,10 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+from memex.errors import NotFoundError
 from memex.extract.ocr.model import Word
+
+_MOST_CHARACTERS = 1_000_000
 
 Span = tuple[int, int]
 # Gives the character ranges of a text that match a query, in order.
@@ -24,3 +27,9 @@ class Formatted(Struct):
 
     html: str
     headers: dict[str, str] = {}
+
+
+def within_limit(text: str) -> str:
+    if len(text) > _MOST_CHARACTERS:
+        raise NotFoundError(f"It is too long to format: over {_MOST_CHARACTERS:,} characters.")
+    return text

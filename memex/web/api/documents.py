@@ -113,7 +113,7 @@ def excerpt(
 
 @router.get("/formatted", responses=gives(Formatted))
 def formatted(memex: Library, id: Id, q: str = "") -> Response:
-    """Markdown, mail or a web page as harmless HTML, with the matches marked."""
+    """Markdown, mail, a web page or a record as harmless HTML, with the matches marked."""
     return reply(memex.formatted(id, q))
 
 

@@ -40,6 +40,11 @@ Id = Annotated[str, Path(description="A document's id, or any unique start of it
 LARGEST = 2**31
 
 
+def is_api(request: Request) -> bool:
+    path: str = request.scope["path"]
+    return path.startswith("/api/") or path == "/_in"
+
+
 def reply(value: object, status: int = 200) -> Response:
     return Response(msgspec.json.encode(value), status, media_type="application/json")
 

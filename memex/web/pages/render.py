@@ -14,6 +14,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from memex.document import RECORD_TYPE
 from memex.facade.viewing import best_form
 from memex.search.model import Span
 from memex.search.values import type_names
@@ -68,6 +69,12 @@ def _marked(text: str, highlights: Iterable[Span]) -> Markup:
     return Markup("").join([*pieces, text[done:]])
 
 
+def _with_code(message: str) -> Markup:
+    """Messages put commands between backticks."""
+    pieces = enumerate(re.split("`([^`]+)`", message))
+    return Markup("").join(Markup("<code>%s</code>") % p if at % 2 else p for at, p in pieces)
+
+
 def _without_syntax(markdown: str) -> str:
     """Invisible characters take its place, so that ranges in the text still hold."""
     return _MARKDOWN_SYNTAX.sub(lambda syntax: "\u2060" * len(syntax[0]), markdown)
@@ -89,16 +96,21 @@ def _kind(content_type: str) -> str:
     return next(iter(type_names(content_type, "")), "other")
 
 
-def _extension(file_name: str) -> str:
-    suffix = PurePosixPath(file_name).suffix[1:]
-    return suffix if suffix.isalnum() and len(suffix) <= 5 else ""
+def _label(content_type: str, file_name: str) -> str:
+    """What a thumbnail without a picture says: five letters at most."""
+    if content_type == RECORD_TYPE:
+        return "data"
+    names = (PurePosixPath(file_name).suffix[1:], _kind(content_type))
+    return next((name for name in names if name.isalnum() and len(name) <= 5), "file")
 
 
 def _shown(value: Any) -> str:
     """Any JSON value, as a line."""
     if isinstance(value, Mapping):
         return ", ".join(f"{name}: {_shown(each)}" for name, each in value.items())
-    return ", ".join(map(_shown, value)) if isinstance(value, list) else str(value)
+    if isinstance(value, list):
+        return ", ".join(map(_shown, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 _TEMPLATES = Environment(
@@ -114,12 +126,13 @@ _TEMPLATES.filters |= {
     "counted": count,
     "day": _day,
     "duration": _duration,
-    "extension": _extension,
     "kind": _kind,
+    "label": _label,
     "language": language_name,
     "marked": _marked,
     "number": "{:,}".format,
     "plain": msgspec.to_builtins,
     "shown": _shown,
+    "with_code": _with_code,
     "without_syntax": _without_syntax,
 }

@@ -13,7 +13,7 @@ from memex.web.pages.render import render
 
 router = APIRouter()
 
-_IN_PANEL, _ON_MAP = 6, 10
+_IN_PANEL, _ON_MAP = 5, 10
 
 
 class Neighbour(NamedTuple):
@@ -62,4 +62,14 @@ def map_page(memex: Library, request: Request, id: str) -> Response:
 
 
 def _neighbours(memex: Memex, associations: list[Association]) -> list[Neighbour]:
-    return [Neighbour(memex.get(each.id), each.strength, each.reasons) for each in associations]
+    return [
+        Neighbour(memex.get(each.id), each.strength, _varied(each.reasons)) for each in associations
+    ]
+
+
+def _varied(reasons: list[str]) -> list[str]:
+    """The two strongest that do not begin alike."""
+    by_start: dict[tuple[str, ...], str] = {}
+    for reason in reasons:
+        by_start.setdefault(tuple(reason.split()[:4]), reason)
+    return list(by_start.values())[:2]

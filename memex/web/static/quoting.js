@@ -6,11 +6,20 @@ import { chosen, offer } from "./trail-choice.js";
 const [button, dialog, form] = [$("#quote"), $("#step-dialog"), $("#stepping")];
 let passage = null;
 
+/** A drag seldom ends exactly where a word does. */
+function inWholeWords(text, { startContainer, startOffset, endContainer, endOffset }) {
+  const before = startContainer.data?.slice(Math.max(0, startOffset - 40), startOffset + 1) ?? "";
+  const after = endContainer.data?.slice(Math.max(0, endOffset - 1), endOffset + 40) ?? "";
+  const head = startOffset < startContainer.length && before.match(/[\p{LC}\p{N}]+$/u)?.[0].slice(0, -1);
+  const tail = endOffset && after.match(/^[\p{LC}\p{N}]+/u)?.[0].slice(1);
+  return text && `${head || ""}${text}${tail || ""}`;
+}
+
 function selected() {
   const selection = getSelection();
   const range = selection.rangeCount && selection.getRangeAt(0);
   if (!range || !$("#sheets:not(.metadata)")?.contains(range.startContainer)) return null;
-  const quote = selection.toString().replace(/\s+/g, " ").trim();
+  const quote = inWholeWords(selection.toString(), range).replace(/\s+/g, " ").trim();
   const page = Number(range.startContainer.parentElement.closest("[data-page]")?.dataset.page);
   return quote ? { quote, page: page || null, box: range.getBoundingClientRect() } : null;
 }
