@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
 
@@ -17,7 +17,7 @@ from memex.text.normalise import Folded, broken_words, searchable
 def mark(query: str, text: str, language: str | None = None) -> list[Span]:
     """The character ranges of a text that match, in order. `language` is its document's."""
     expanded = variants_in(text, parse(query), language_key(language or ""))
-    return Finder(text).spans(variant for group in expanded for variant in group)
+    return Finder(text).spans([variant for group in expanded for variant in group])
 
 
 def mark_words(query: str, words: Sequence[str], language: str | None = None) -> list[int]:
@@ -38,16 +38,15 @@ def variants_in(text: str, tree: Node, language: str) -> list[list[Variant]]:
 
 def occurrences(variant: Variant, data: bytes) -> Iterator[Span]:
     """Where a variant stands in folded text that has a space at each end."""
-    first, *rest = (word.encode() for word in variant.words)
-    goes_on = variant.match is Match.PREFIX
-    if rest:
+    if len(variant.words) > 1:
+        first, *rest = (word.encode() for word in variant.words)
+        goes_on = variant.match is Match.PREFIX
         # Starting with the word itself, not its space, lets the engine skip ahead.
         pattern = b"%s(?<= %s) +%s" % (first, first, b" +".join(rest))
         for found in re.finditer(pattern + (b"[^ ]*" if goes_on else b"(?= )"), data):
             yield found.span()
         return
-    needle = b" " + first + (b"" if goes_on else b" ")
-    end = 0
+    needle, end = variant.needle, 0
     while (start := data.find(needle, end) + 1) > 0:
         end = data.index(b" ", start)
         yield start, end
@@ -57,11 +56,10 @@ class Finder:
     def __init__(self, text: str) -> None:
         self.folded = Folded(text)
 
-    def spans(self, variants: Iterable[Variant]) -> list[Span]:
-        found: list[Span] = []
-        for variant in variants:
-            found += (self.folded.span(*at) for at in occurrences(variant, self.folded.data))
-            found += self.broken(variant)
+    def spans(self, variants: Sequence[Variant]) -> list[Span]:
+        found, data = self.broken(variants), self.folded.data
+        for variant in [each for each in variants if each.needle in data]:
+            found += [self.folded.span(*at) for at in occurrences(variant, data)]
         merged: list[Span] = []
         for start, end in sorted(found):
             if merged and start < merged[-1][1]:
@@ -70,13 +68,10 @@ class Finder:
             merged.append((start, end))
         return merged
 
-    def broken(self, variant: Variant) -> list[Span]:
-        """The character ranges where a variant is hyphenated over two lines."""
-        return [span for word, span in self._broken if any(occurrences(variant, word))]
-
-    @cached_property
-    def _broken(self) -> list[tuple[bytes, Span]]:
-        return [(b" %s " % word, (a, b)) for word, a, b in broken_words(self.folded.text)]
+    def broken(self, variants: Sequence[Variant]) -> list[Span]:
+        """The character ranges where variants are hyphenated over two lines."""
+        words = [(b" %s " % word, (a, b)) for word, a, b in broken_words(self.folded.text)]
+        return [span for word, span in words if any(any(occurrences(v, word)) for v in variants)]
 
 
 class _TextVocabulary:

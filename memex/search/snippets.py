@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby, islice
+from itertools import chain, islice
 
 from memex.document import PAGE_BREAK
 from memex.search.entry import Entry
@@ -30,7 +30,7 @@ def hit(
         start, end = _best_place(text, terms) or visible.span()
         page = first_page + text.count(PAGE_BREAK, 0, start)
         raw = _surroundings(text, start, end)
-        snippet, highlights = _tidy(raw, Finder(raw).spans(v for term in terms for v in term))
+        snippet, highlights = _tidy(raw, Finder(raw).spans([*chain(*terms)]))
     return Hit(
         id=entry.id,
         file_name=entry.file_name,
@@ -53,13 +53,16 @@ def _best_place(text: str, terms: Sequence[Sequence[Variant]]) -> Span | None:
     data = finder.folded.data
     places: list[tuple[int, int, int]] = []
     for index, term in enumerate(terms):
-        for _, equals in groupby(term, lambda variant: variant.match):
-            found = [at for v in equals for at in islice(occurrences(v, data), _PLACES_TRIED)]
-            if found:
-                places += [(start, end, index) for start, end in found]
+        best_match = None
+        for variant in term:
+            if best_match and variant.match is not best_match:
                 break
+            if variant.needle in data:
+                for start, end in islice(occurrences(variant, data), _PLACES_TRIED):
+                    places.append((start, end, index))
+                    best_match = variant.match
     if not places:
-        return next((span for term in terms for v in term for span in finder.broken(v)), None)
+        return next(iter(finder.broken([*chain(*terms)])), None)
     places.sort()
     everything = len({index for _, _, index in places})
     best = 0

@@ -1,6 +1,7 @@
 """Expand a query term into what a vocabulary really holds. Hits and highlights both follow it."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Protocol
 
 from msgspec import Struct
@@ -13,13 +14,19 @@ from memex.text.normalise import is_unspaced
 _PREFIX_LENGTHS = range(2, 200)
 
 
-class Variant(Struct, frozen=True):
+class Variant(Struct, frozen=True, dict=True):
     """Words in a row that satisfy a term. With `Match.PREFIX`, the last may go on."""
 
     words: tuple[str, ...]
     match: Match
     # It counts only in documents of this language.
     language: str | None = None
+
+    @cached_property
+    def needle(self) -> bytes:
+        """Folded text with a space at each end holds this wherever the variant starts."""
+        is_open = self.match is Match.PREFIX and len(self.words) == 1
+        return b" " + self.words[0].encode() + (b"" if is_open else b" ")
 
 
 class Vocabulary(Protocol):

@@ -1,7 +1,9 @@
 """Turn a query tree into Tantivy queries."""
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import groupby, pairwise
+from collections.abc import Iterable, Sequence
+from itertools import groupby, pairwise, product
+from math import prod
+from typing import Protocol
 
 from tantivy import FieldType, Occur, Query
 
@@ -15,6 +17,7 @@ _NEIGHBOURS_TRIED = 12
 _ENDINGS_OF_A_PHRASE = 300
 # Up to here, naming the words is quicker than compiling a pattern.
 _FEW_ENDINGS = 20
+_FEW_PHRASES = 30
 # Tantivy refuses a pattern of over 1,000 states, and each byte can be one.
 _LONGEST_PATTERN = 200
 
@@ -46,12 +49,19 @@ def all_of(required: Iterable[Query], optional: Iterable[Query] = ()) -> Query:
 DOCUMENTS = worth(0, term_query("key", "document"))
 
 
+class Words(Protocol):
+    """What the index holds."""
+
+    def variants(self, term: Term) -> list[Variant]: ...
+
+    def starting(self, prefix: str, field: str) -> list[str]: ...
+
+    def held(self, words: Iterable[str], field: str) -> list[str]: ...
+
+
 class Translator:
-    def __init__(
-        self, expand: Callable[[Term], list[Variant]], completions: Callable[[str, str], list[str]]
-    ) -> None:
-        self._expand = expand
-        self._completions = completions
+    def __init__(self, words: Words) -> None:
+        self._expand, self._completions, self._held = words.variants, words.starting, words.held
 
     def matching(self, tree: Node) -> Query:
         """The documents that match; their scores mean nothing."""
@@ -116,26 +126,30 @@ class Translator:
     def _neighbours(self, tree: Node) -> list[Query]:
         """Points for words that stand together as they do in the query."""
         terms = tree.nodes if isinstance(tree, AllOf) else (tree,)
-        row = [self._patterns(t) for t in terms if isinstance(t, Term) and t.field == "text"]
+        row = [self._choices(t) for t in terms if isinstance(t, Term) and t.field == "text"]
         if not row:
             return []
 
-        def together(points: int, field: str, patterns: list[str], slop: int = 0) -> Query:
-            return worth(points, Query.regex_phrase_query(SCHEMA, field, [*patterns], slop))
-
         return [
-            together(ranking.HEADING_EDGE, "heading", [EDGE, *row[0]]),
-            together(ranking.HEADING_EDGE, "heading", [*row[-1], EDGE]),
+            worth(ranking.HEADING_EDGE, self._together("heading", [[EDGE], *row[0]])),
+            worth(ranking.HEADING_EDGE, self._together("heading", [*row[-1], [EDGE]])),
             *(
-                together(points, field, first + second, gap)
+                worth(points, self._together(field, first + second, gap))
                 for first, second in pairwise(row[:_NEIGHBOURS_TRIED])
                 for field, gap, points in ranking.NEIGHBOURS
             ),
         ]
 
-    def _patterns(self, term: Term) -> list[str]:
-        """For each word of a term, a regular expression of its best variants."""
+    def _choices(self, term: Term) -> list[list[str]]:
+        """For each word of a term, its best variants."""
         if len(term.words) > 1:
-            return [word[:_LONGEST_PATTERN] for word in term.words]
+            return [[word[:_LONGEST_PATTERN]] for word in term.words]
         words = dict.fromkeys(v.words[0] for v in self._expand(term) if not v.language)
-        return [f"{'|'.join(words)}|"[:_LONGEST_PATTERN].rpartition("|")[0] or EDGE]
+        return [f"{'|'.join(words)}|"[:_LONGEST_PATTERN].split("|")[:-1]]
+
+    def _together(self, field: str, choices: list[list[str]], slop: int = 0) -> Query:
+        """One word of each choice, in a row. A pattern is compiled anew for every segment."""
+        held = [self._held(words, field) for words in choices]
+        if prod(map(len, held)) <= _FEW_PHRASES:
+            return any_of(Query.phrase_query(SCHEMA, field, [*row], slop) for row in product(*held))
+        return Query.regex_phrase_query(SCHEMA, field, [*map("|".join, held)], slop)

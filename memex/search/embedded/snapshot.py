@@ -1,6 +1,6 @@
 """Answer searches from one committed state of the index."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -101,7 +101,7 @@ class _Lookup:
 
     @property
     def translator(self) -> Translator:
-        return Translator(self.variants, self.starting)
+        return Translator(self)
 
     def variants(self, term: Term) -> list[Variant]:
         if term not in self._variants:
@@ -117,11 +117,15 @@ class _Lookup:
             self._starting[field, prefix] = [term for term, _ in terms]
         return self._starting[field, prefix]
 
+    def held(self, words: Iterable[str], field: str = "text") -> list[str]:
+        frequency = self._searcher.doc_freq
+        return [word for word in words if frequency(field, word)]
+
     def around(self, word: str) -> list[str]:
         """The dictionary lists words only by their start, so each typo there is guessed."""
         guesses = set(spelling.respellings(word, 3))
         if spelling.allowed_typos(word) == 1:
-            held = [guess for guess in guesses if self._searcher.doc_freq("text", guess)]
+            held = self.held(guesses)
         else:
             held = [w for start in {guess[:4] for guess in guesses} for w in self.starting(start)]
         return self.starting(word[:3]) + held
