@@ -145,6 +145,12 @@ def test_rdfxml_takes_its_encoding_entities_base_and_language():
     assert found["e:a"]["e:p"] == {"@value": "é", "@language": "fr"}
 
 
+def test_rdfxml_may_be_one_description_after_a_comment():
+    text = '<!-- licence -->\n<e:Book xmlns:e="e:"><e:p>x</e:p></e:Book>'
+    found, bad = fields(text, "rdfxml")
+    assert ([each["e:p"] for each in found.values()], bad) == (["x"], [])
+
+
 def test_rdfxml_reads_no_outside_entity_and_expands_none_without_end(tmp_path):
     (tmp_path / "secret").write_text("swordfish")
     (tmp_path / "secret.dtd").write_text('<!ENTITY x "swordfish">')

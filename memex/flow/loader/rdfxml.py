@@ -46,7 +46,7 @@ def _nodes(stream: IO[bytes], shell: etree._Element, reading: Reading) -> Iterat
                 text = etree.tostring(element, encoding="utf-8", with_tail=False)
                 yield Piece(element.sourceline or 1, text)
                 element.clear()
-                while element.getprevious() is not None:
+                while element is not root and element.getprevious() is not None:
                     del root[0]
     except etree.XMLSyntaxError as error:
         reason = f"The XML is broken, and nothing from here on was read: {error.msg}"
