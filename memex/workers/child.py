@@ -4,7 +4,7 @@ import os
 import resource
 import sys
 from collections.abc import Iterator
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 
 from memex.errors import MemexError, WorkerError
 from memex.workers.lifeline import die_with
@@ -13,8 +13,11 @@ from memex.workers.lifeline import die_with
 def serve(channel: int, lifeline: int, memory_mb: int, niceness: int) -> None:
     # Parsers leave copies of what they read in temporary files.
     os.umask(0o077)
-    os.nice(niceness)
     die_with(lifeline, os.getpgrp())
+    # A parent that died before this sends no signal, yet its first task may be waiting.
+    if wait([lifeline], 0):
+        return
+    os.nice(niceness)
     if sys.platform == "linux":
         # Tika's native code panics under RLIMIT_AS.
         resource.setrlimit(resource.RLIMIT_DATA, (memory_mb << 20, memory_mb << 20))
