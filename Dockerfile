@@ -25,7 +25,7 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends curl libmagic1 openssh-client rsync \
         tesseract-ocr $(printf 'tesseract-ocr-%s ' osd $OCR_LANGUAGES) \
     && rm -rf /var/lib/apt/lists/*
-COPY pyproject.toml constraints.txt README.md /source/
+COPY pyproject.toml constraints.txt README.md LICENSE /source/
 COPY memex /source/memex
 RUN pip install --no-cache-dir --constraint /source/constraints.txt /source
 # The owner of the inbox on the host, since memex has to empty it.
