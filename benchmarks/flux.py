@@ -22,7 +22,8 @@ _JARS = ("metafix:8.0.1", "metafacture-biblio:8.0.1", "metafacture-xml:8.0.1")
 _JARS += ("metafacture-flux:7.0.0", "metafacture-runner:5.7.0")
 _PEAK = """import resource, subprocess, sys
 subprocess.run(sys.argv[1], shell=True, check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> (20 if sys.platform == "darwin" else 10))"""
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(peak >> (20 if sys.platform == "darwin" else 10))"""
 
 
 def fetch_metafacture(folder: Path) -> str:

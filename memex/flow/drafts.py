@@ -6,35 +6,34 @@ import shutil
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from memex.flow.errors import FlowError
 
 _SETTLED_SECONDS = 10
 
 
+class _Draft(NamedTuple):
+    target: Path
+    path: Path
+    stream: IO[bytes]
+
+
 class Drafts:
     def __init__(self) -> None:
-        self._drafts: dict[Path, Path] = {}
-        self._streams: dict[Path, IO[bytes]] = {}
-        self._locks = ExitStack()
+        self._drafts: list[_Draft] = []
+        self._cleanup = ExitStack()
 
     def create(self, path: Path, append: bool = False) -> IO[bytes]:
         if path.exists() and not path.is_file():
             # A pipe or a device, such as /dev/null, must not be replaced.
             return path.open("wb")
         target = path.resolve()
-        if target in self._streams and not self._streams[target].closed:
+        if any(each.target == target and not each.stream.closed for each in self._drafts):
             raise FlowError(f"Two commands write {path} at once.", "Give each its own file.")
-        if target not in self._drafts:
-            self._start(target, append)
-        stream = self._streams[target] = self._drafts[target].open("ab" if append else "wb")
-        return stream
-
-    def _start(self, target: Path, append: bool) -> None:
-        draft = target.with_name(f".memex-{os.urandom(8).hex()}.part")
-        if all(other.parent != target.parent for other in self._drafts):
+        if all(each.target.parent != target.parent for each in self._drafts):
             _remove_abandoned(target.parent)
+        draft = target.with_name(f".memex-{os.urandom(8).hex()}.part")
         try:
             if target.exists():
                 # Renaming would get past a file's being read-only.
@@ -42,37 +41,41 @@ class Drafts:
             draft.touch(0o600 if target.exists() else 0o666, exist_ok=False)
         except OSError as error:
             raise FlowError(f"Cannot write {target}: {error.strerror}.") from error
-        self._drafts[target] = draft
+        self._cleanup.callback(draft.unlink, missing_ok=True)
         with suppress(OSError):  # Some shares have no locks.
-            fcntl.flock(self._locks.enter_context(draft.open("rb")), fcntl.LOCK_SH)
-        if append and target.exists():
-            shutil.copyfile(target, draft)
+            fcntl.flock(self._cleanup.enter_context(draft.open("rb")), fcntl.LOCK_SH)
+        if append and (earlier := self.current(target)).exists():
+            shutil.copyfile(earlier, draft)
+        self._drafts.append(_Draft(target, draft, draft.open("ab")))
+        return self._drafts[-1].stream
+
+    def _finished(self) -> dict[Path, Path]:
+        return {each.target: each.path for each in self._drafts if each.stream.closed}
 
     def current(self, path: Path) -> Path:
-        """The file that holds what the run has made of `path`."""
-        return self._drafts.get(path.resolve(), path) if self._drafts else path
+        """Where to read `path`. A flow that is rewriting a file still reads the old one."""
+        return self._finished().get(path.resolve(), path) if self._drafts else path
 
     def listing(self, folder: Path) -> list[Path]:
-        """What the folder will hold once the run has succeeded."""
-        real, drafts = folder.resolve(), {draft.name for draft in self._drafts.values()}
-        coming = {target.name for target in self._drafts if target.parent == real}
+        """What the folder holds, with the files that the run has finished."""
+        real, drafts = folder.resolve(), {each.path.name for each in self._drafts}
+        coming = {target.name for target in self._finished() if target.parent == real}
         return [folder / name for name in sorted(coming.union(os.listdir(folder)) - drafts)]
 
     def commit(self) -> None:
-        for target, draft in self._drafts.items():
-            self._streams[target].close()
+        for each in self._drafts:
+            each.stream.close()
+        for target, draft in self._finished().items():
             _sync(draft)
             if target.exists():
                 shutil.copymode(target, draft)
-        for target, draft in self._drafts.items():
+        for target, draft in self._finished().items():
             draft.replace(target)
-        self._drafts.clear()
 
     def discard(self) -> None:
-        for draft in self._drafts.values():
-            draft.unlink(missing_ok=True)
+        """Remove what `commit` has not moved."""
         self._drafts.clear()
-        self._locks.close()
+        self._cleanup.close()
 
 
 def _remove_abandoned(folder: Path) -> None:

@@ -48,7 +48,6 @@ def _ended(source: Source, tag: str | None) -> Iterator[Element]:
         no_network=True,
         remove_comments=True,
         remove_pis=True,
-        collect_ids=False,
     )
     try:
         for chunk in _chunks(source):
