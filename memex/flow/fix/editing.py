@@ -123,12 +123,11 @@ def _regular_hits(record: Hash, segments: Segments) -> list[tuple[Any, Any, str]
     nodes: list[Value] = [record]
     for segment in segments[:-1]:
         holders, nodes = nodes, []
-        kind: type = list if segment.is_star else dict
         for holder in holders:
-            if type(holder) is not kind:
-                return None
-            if segment.is_star:
+            if segment.is_star and type(holder) is list:
                 nodes += holder
+            elif segment.is_star or type(holder) is not dict:
+                return None
             elif segment.text in holder:
                 nodes.append(holder[segment.text])
     hits: list[tuple[Any, Any, str]] = []

@@ -52,9 +52,7 @@ class Path:
 
             def read_elements(record: Hash) -> Value:
                 array = record.get(first)
-                if type(array) is list and "." not in "".join(record):
-                    return spliced(array)
-                return read_pattern(record)
+                return spliced(array) if type(array) is list else read_pattern(record)
 
             is_each = len(segments) == 2 and segments[1].is_star and not segments[0].is_pattern
             return read_elements if is_each else read_pattern

@@ -122,6 +122,12 @@ def test_files_lie_beside_the_main_script(tmp_path):
     assert (tmp_path / "out.txt").read_text().splitlines()[::4] == ['1 {"a":"2"}', '5 {"b":"yes"}']
 
 
+def test_a_map_with_another_separator_is_not_silently_empty():
+    context = quiet(sandbox={"m.csv": b"a;b\n"})
+    assert Script("lookup(x, 'm.csv')", context)({"x": "a"}) == {"x": "a"}
+    assert "No line of m.csv has 2 columns split by ','" in context.log.getvalue()
+
+
 @pytest.mark.parametrize(
     "text",
     [

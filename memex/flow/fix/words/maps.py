@@ -69,7 +69,7 @@ def put_filemap(
     ignored = None if ignore_pattern is None else compile_java(ignore_pattern)
 
     def read() -> dict[str, str]:
-        entries = {}
+        entries, skipped = {}, False
         with _open(run, location, encoding) as source:
             for line in source.lines():
                 if not line or (ignored and ignored.fullmatch(line)):
@@ -79,6 +79,11 @@ def put_filemap(
                     columns.pop()
                 if len(columns) >= fewest and (expected < 0 or len(columns) == expected):
                     entries[columns[key_column]] = columns[value_column]
+                else:
+                    skipped = True
+        if skipped and not entries:
+            cause = f"No line of {file} has {max(expected, fewest)} columns split by {sep_char!r}."
+            print(cause, "Set sep_char or expected_columns.", file=run.context.log)
         return entries
 
     return _putter(run, file if name is None else name, _LazyMap(read))
