@@ -112,7 +112,7 @@ def test_a_file_waits_for_a_tika_server_that_is_down(read, monkeypatch):
     assert read("a note", tika=server).status == "ok"
     server["all_files"] = True
     assert read("a note", tika=server).waits_for == "server"
-    assert read(scanned_pdf("zebra"), tika=server).waits_for == "turn"
+    assert read(scanned_pdf("zebra"), tika=server).waits_for == "server"
     assert read(zip_file({"a.txt": "zebra"}), tika=server).has_members
 
 
