@@ -83,7 +83,8 @@ class Source(Struct, kw_only=True, omit_defaults=True, gc=False):
 
 
 def record_id(collection: str, key: str) -> str:
-    return hashlib.sha256(f"memex record\0{collection}\0{key}".encode()).hexdigest()
+    """Not by SHA-256, or a file of just these bytes would have the same id."""
+    return hashlib.blake2b(f"{collection}\0{key}".encode(), digest_size=32).hexdigest()
 
 
 class Record(Struct, omit_defaults=True, gc=False):

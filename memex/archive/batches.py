@@ -8,7 +8,7 @@ from zlib import crc32
 
 import msgspec
 
-from memex.document import Document
+from memex.document import Document, Record
 
 FOLDER = "records"
 
@@ -62,6 +62,11 @@ def parse_line(line: bytes) -> Document:
 
 def is_whole(line: bytes) -> bool:
     return line.endswith(_ENDING % crc32(line[_CHECKED]))
+
+
+def holds(line: bytes, record: Record) -> bool:
+    """Whether it has this record, byte for byte, which spares parsing it."""
+    return line.endswith(b',"record":' + _encode(record), 0, _CHECKED.stop)
 
 
 def id_in(line: bytes) -> str:

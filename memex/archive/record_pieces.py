@@ -35,7 +35,7 @@ def text_of(record: Record) -> str:
     _gather(fields.values(), found, _last_part)
     if found and found[0] == fields.get("@id"):
         del found[0]
-    return "\n".join(found).replace("\f", "\n")
+    return "\n".join(filter(None, found)).replace("\f", "\n")
 
 
 def values_in(value: Any) -> list[str]:
@@ -63,4 +63,5 @@ def _gather(items: Iterable[Any], found: list[str], spell_link: Callable[[str], 
 
 
 def _last_part(iri: str) -> str:
-    return iri.rstrip("/#").rpartition("/")[2]
+    """A blank node's label says nothing."""
+    return "" if iri.startswith("_:") else iri.rstrip("/#").rpartition("/")[2]

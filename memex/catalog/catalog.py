@@ -30,6 +30,12 @@ _UNVIEWED = "unviewed "
 _FEED_BYTES = 32 << 20
 
 
+class _Meta(dict[str, str]):
+    def __missing__(self, name: str) -> str:
+        # Another process has just thrown a damaged catalog away. As damage, the call is repeated.
+        raise sqlite3.DatabaseError("the catalog is being built anew")
+
+
 class Catalog:
     def __init__(self, path: Path, views: dict[str, View]) -> None:
         self.database = Database(path)
@@ -45,11 +51,11 @@ class Catalog:
         """What this build was made from; empty if there is no usable build."""
         self.database.notice_replacement()
         try:
-            return dict(self.execute("SELECT name, value FROM meta"))
+            return _Meta(self.execute("SELECT name, value FROM meta"))
         except sqlite3.DatabaseError as error:
             # SQLITE_ERROR: the table is not there.
             if is_damage(error) or error.sqlite_errorcode == sqlite3.SQLITE_ERROR:
-                return {}
+                return _Meta()
             raise
 
     def set_meta(self, **values: str) -> None:

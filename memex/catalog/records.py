@@ -30,6 +30,11 @@ class RecordTable:
         rows = self._execute(f"SELECT id, body FROM documents WHERE {_AMONG}", _listed(ids))
         return {id: batches.parse_line(checked(body)) if body else None for id, body in rows}
 
+    def shown_lines(self, ids: Collection[str]) -> dict[str, bytes | None]:
+        """The line of each that the catalog knows, with None for one that is trashed or purged."""
+        sql = f"SELECT id, iif(state = 'visible', body, NULL) FROM documents WHERE {_AMONG}"
+        return dict(self._execute(sql, _listed(ids)))
+
     def with_seqs(self, ids: Collection[str]) -> dict[int, Document]:
         rows = self._execute(
             f"SELECT seq, body FROM documents WHERE batch AND {_AMONG}", _listed(ids)
@@ -79,13 +84,14 @@ class RecordTable:
             )
 
     def insert(self, records: Sequence[Filed], number: int) -> None:
-        db = self._database.connection
+        # In order, neighbouring rows share the pages of the indexes.
+        db, records = self._database.connection, sorted(records, key=lambda each: each[0].id)
         db.executemany(
             f"REPLACE INTO documents VALUES (NULL, ?, ?, 'ok', ?, NULL, ?, {number:d})",
             [(d.id, "trashed" if d.trashed else "visible", d.size, line) for d, line in records],
         )
         references = _references(document for document, _ in records)
-        db.executemany("INSERT OR IGNORE INTO refs VALUES (?, ?)", references)
+        db.executemany("INSERT OR IGNORE INTO refs VALUES (?, ?)", sorted(references))
 
     def unlink(self, documents: Iterable[Document]) -> None:
         sql = "DELETE FROM refs WHERE target = ? AND source = ?"

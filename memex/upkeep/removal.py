@@ -22,6 +22,8 @@ from memex.trails import stored as trails
 if TYPE_CHECKING:
     from memex.sync.mirror import Mirror
 
+_SHORTEST_KEY = 6
+
 
 class Purged(Struct):
     documents: list[Fields]
@@ -119,7 +121,13 @@ def _lies_in(root: Path, path: Path) -> bool:
 
 
 def _remove_from_logs(store: Store, doomed: Iterable[Document]) -> None:
-    names = {source.name.encode() for document in doomed for source in document.sources}
+    # A record's key may be a mere number, which most lines have.
+    names = {
+        source.name.encode()
+        for document in doomed
+        for source in document.sources
+        if not document.record or len(source.name) >= _SHORTEST_KEY
+    }
     for path in store.home.path.glob(f"{store.home.log.name}*"):
         # In place, since the daemon has the file open.
         with suppress(FileNotFoundError), open(path, "r+b") as file:

@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
+from memex.archive import batches
 from memex.catalog.store import Store
 from memex.config import Home
 from memex.document import (
@@ -103,12 +104,17 @@ class RecordWriter:
     def _commit(self, outcomes: list[Outcome], waiting: list[Sealed]) -> None:
         self._store.refresh()
         with self._store.catalog.database.roomy(), self._store.change() as transaction:
-            stored = transaction.catalog.records.look_up([outcome.id for outcome in outcomes])
-            latest: dict[str, Sealed] = {}
-            for outcome, sealed in zip(outcomes, waiting, strict=True):
+            table = transaction.catalog.records
+            lines = table.shown_lines([outcome.id for outcome in outcomes])
+            pairs = list(zip(outcomes, waiting, strict=True))
+            differing = {o.id for o, each in pairs if o.id in lines and not _has(lines[o.id], each)}
+            stored, latest = table.look_up(differing), dict[str, Sealed]()
+            for outcome, sealed in pairs:
                 id = outcome.id
-                if id not in stored and id not in latest:
+                if id not in lines and id not in latest:
                     latest[id] = sealed
+                elif id in lines and id not in differing:
+                    outcome.state = "unchanged"
                 elif later := self._successor(outcome, sealed, stored.get(id), latest.get(id)):
                     latest[id] = later
             transaction.put_records(list(_documents(latest, stored)), stored)
@@ -146,6 +152,10 @@ class RecordWriter:
         written.refused += len(refused)
         written.removed += states.count("refused") - len(refused)
         written.errors += refused[: _ERRORS_KEPT - len(written.errors)]
+
+
+def _has(line: bytes | None, sealed: Sealed) -> bool:
+    return line is not None and batches.holds(line, sealed.packed())
 
 
 def _documents(latest: dict[str, Sealed], stored: dict[str, Document | None]) -> Iterator[Document]:

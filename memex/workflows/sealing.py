@@ -42,8 +42,12 @@ class Sealed(Struct, gc=False):
             _decode_fields(self.fields)
         )
 
+    def packed(self) -> Record:
+        """Only for encoding: its fields are JSON already."""
+        return Record(self.key, cast(Fields, Raw(self.fields)), self.references, self.collection)
+
     def document(self, id: str, now: str) -> Document:
-        """Only for writing its line: its record's fields are still JSON."""
+        """Only for writing its line, as its record is `packed`."""
         collection, key = self.collection, self.key
         return Document(
             id=id,
@@ -52,7 +56,7 @@ class Sealed(Struct, gc=False):
             sources=[Source(name=key, path=collection, mtime=now, via="record", seen=now)],
             status="ok",
             layers=Layers(extracted=self.facts),
-            record=Record(key, cast(Fields, Raw(self.fields)), self.references, collection),
+            record=self.packed(),
         )
 
 

@@ -42,7 +42,7 @@ def test_an_unmounted_archive_is_an_error_and_the_inbox_waits(tmp_path, leaves_m
         assert dropped.exists() and not files_in(disk)
         (tmp_path / "away").rename(disk)
         eventually(lambda: not dropped.exists())
-        assert len(found(memex, "note")) == 2
+        eventually(lambda: len(found(memex, "note")) == 2)
 
 
 def test_the_remedy_for_a_lost_archive_gives_an_empty_memex(tmp_path):

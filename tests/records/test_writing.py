@@ -73,6 +73,12 @@ def test_a_replacement_keeps_the_users_edits_and_outlasts_the_index(memex):
         assert not found(again, "melville OR emma")
 
 
+def test_the_text_of_rdf_has_no_types_and_no_blank_labels(memex):
+    values = [{"@value": "Haus", "@language": "de"}, {"@id": "http://x/ns/Book"}, {"@id": "_:b1"}]
+    memex.write_records("rdf", [Record("http://x/1", {"@id": "http://x/1", "http://x/p": values})])
+    assert memex.text(record_id("rdf", "http://x/1")) == "Haus\nBook"
+
+
 def test_a_merge_decides_what_is_stored(memex):
     def merge(stored, incoming):
         if "title" in incoming.fields:

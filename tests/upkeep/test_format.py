@@ -77,7 +77,8 @@ def records_as_documented(archive):
             state = json.loads(line)
             assert int(state["crc32"], 16) == zlib.crc32(line[: line.rindex(b',"crc32"')])
             record = state["record"]
-            assert state["_id"] == id_of(f"memex record\0{record['collection']}\0{record['key']}")
+            name = f"{record['collection']}\0{record['key']}".encode()
+            assert state["_id"] == hashlib.blake2b(name, digest_size=32).hexdigest()
             records[record["key"]] = state
     return records
 
