@@ -1,8 +1,8 @@
-"""A small household's papers, made up for tests and for the screenshot."""
+"""A small household's papers, made up for tests."""
 
 from email.message import EmailMessage
 
-from tests.support.scans import drawn_pdf, scan, scanned_pdf, typed
+from tests.support.scans import drawn_pdf, typed
 
 
 def letter(sender, subject, day, *pages, colour=(0.09, 0.42, 0.39)):
@@ -39,7 +39,3 @@ def mail(subject, text, *, html=None, attachments=None, sent="Tue, 12 Mar 2024 0
     for name, data in (attachments or {}).items():
         message.add_attachment(data, "application", "octet-stream", filename=name)
     return message.as_bytes()
-
-
-def scanned_letter(text):
-    return scanned_pdf(scan(text, inches=(6, 8), points=12))

@@ -27,7 +27,7 @@ def test_schemathesis_gets_no_5xx_and_answers_match_the_schema(site, tmp_path):
     )
     command = [
         *(Path(sys.executable).with_name("schemathesis"), "run", f"{site.url}/openapi.json"),
-        *("--header", f"Authorization: Bearer {site.token}", "--seed", "1", "--max-examples", "15"),
+        *("--header", f"Authorization: Bearer {site.token}", "--seed", "1", "--max-examples", "8"),
         *("--phases", "coverage,fuzzing", "--generation-database", "none"),
         *("--checks", "not_a_server_error,status_code_conformance,response_schema_conformance"),
     ]

@@ -3,9 +3,11 @@
 import { $, counted, make, on, refresh } from "./live.js";
 
 const AT_ONCE = 3;
+const SHOW_EVERY_MS = 2000;
 const panel = $("#uploads");
 const waiting = [];
 let active = 0;
+let shownAt = 0;
 let tally = { all: 0, done: 0, failed: 0 };
 
 function add(file, name = file.name) {
@@ -34,7 +36,9 @@ function next() {
       active -= 1;
       tally.done += 1;
       next();
-      if (!active) refresh().catch(() => {});
+      if (active && performance.now() - shownAt < SHOW_EVERY_MS) return;
+      shownAt = performance.now();
+      refresh({ gently: true }).catch(() => {});
     });
 }
 
