@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memex.cli.common import count, home_option, json_option, open_memex, plain, print_json, warn
+from memex.cli.common import count, home_option, json_option, open_memex, print_json, warn
 from memex.flow.loader.formats import ENDINGS
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def _print_failures(report: "LoadReport") -> None:
         for event in events:
             warn(f"{f'line {event.line}' if event.line else event.key[:200]}: {reason}")
     if report.rejects:
-        warn(f"{count(report.failed, 'failure')} saved to {plain(report.rejects)}")
+        warn(f"{count(report.failed, 'failure')} saved to {' and '.join(report.rejects)}")
 
 
 def _rate(report: "LoadReport") -> str:

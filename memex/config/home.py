@@ -25,6 +25,7 @@ class Home:
         self.token = self.path / "token"
         self.cache = self.index / "cache"
         self.stack = self.path / "stack"
+        self.rejects = self.path / "rejects"
         self.settings_file = self.path / "memex.toml"
         self.stack_settings_file = self.stack / "settings.toml"
         self.settings = load_settings(self.settings_file, self.stack_settings_file, settings)
@@ -40,8 +41,9 @@ class Home:
     @property
     def own_paths(self) -> list[Path]:
         """What memex must never take in: its archive, its working files and its secrets."""
-        folders = [self.processed, self.staging, self.index, self.locks, self.stack]
-        return [*folders, self.token, self.settings_file, self.log]
+        folders = [self.processed, self.staging, self.index, self.locks, self.stack, self.rejects]
+        others = [self.path / name for name in ("rules.fix", "archive-id", "mirrors")]
+        return [*folders, self.token, self.settings_file, self.log, *others]
 
     def _refuse_overlaps(self) -> None:
         # The inbox is emptied, so it must not hold, or lie in, anything that has to stay.

@@ -41,7 +41,7 @@ class Loading(Base):
         The records go into this memex, or to `host`. `on_event` hears of each one in the
         caller's thread: once it is durable, or has failed.
         """
-        from memex.flow.loader.formats import ENDINGS, format_of
+        from memex.flow.loader.formats import format_of
         from memex.flow.loader.inputs import base_of, opened, path_of
         from memex.flow.loader.pieces import Reading
         from memex.flow.loader.subjects import read_subjects
@@ -53,7 +53,7 @@ class Loading(Base):
             raise UsageError("A key can be chosen only for jsonl; RDF has its subjects.")
         if host is None and (port is not None or token):
             raise UsageError("A port or a token needs a host.", "Name it, or leave them out.")
-        rejects = Rejects(self.home.path / "rejects", ENDINGS[format][0])
+        rejects = Rejects(self.home.rejects, format)
         with closing(rejects), opened(source) as stream:
             tally = Tally(rejects, on_event, progress)
             reading = Reading(tally, base_of(source, base), key, fetch_contexts)

@@ -75,10 +75,20 @@ def test_a_record_that_memex_refuses_is_saved_and_a_trashed_one_stays_away(memex
     events = []
     lines = [f'<e:{"x" * 9000}> <e:p> "1" .', '<e:a> <e:p> "1" .']
     report = memex.ingest(lines, "ntriples", on_event=events.append)
-    assert Path(report.rejects).read_text().splitlines()[1:] == lines[:1]
+    assert Path(*report.rejects).read_text().splitlines()[1:] == lines[:1]
     run(memex.home.path, "rm", events[0].id)
     report = memex.ingest(['<e:a> <e:p> "2" .'], "ntriples")
     assert (report.ingested, report.removed, report.failed) == (0, 1, 0)
+
+
+def test_each_rejects_file_is_in_the_format_of_its_ending(memex):
+    key = "e:" + "x" * 9000
+    report = memex.ingest(f'<e:g> {{ <{key}> <e:p> "1" . <e:b> <e:p> ! . }}'.encode(), "trig")
+    bad_statement, refused = map(Path, report.rejects)
+    assert (bad_statement.suffix, refused.suffix) == (".trig", ".nq")
+    refused.write_text(refused.read_text().replace(key, "e:a"))
+    assert memex.ingest(refused).ingested == 1
+    assert memex.add([refused]).failed == 1
 
 
 def test_the_command_reports_a_bad_line_and_its_mended_rejects_load(tmp_path):

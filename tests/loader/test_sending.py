@@ -68,7 +68,7 @@ def test_a_failed_batch_is_split_to_find_the_bad_subject(memex, refusal, monkeyp
         report = memex.ingest(lines, "ntriples", **server.at)
     assert (report.ingested, [each.key for each in report.errors]) == (299, [f"{EX}s77"])
     assert taken(server) == sorted(set(lines) - set(bad)) and len(server.requests) < 30
-    note, *saved = Path(report.rejects).read_text().splitlines()
+    note, *saved = Path(*report.rejects).read_text().splitlines()
     assert saved == bad and ("broke" if refusal == DROP else "Too long.") in note
 
 
@@ -87,7 +87,7 @@ def test_a_server_that_takes_nothing_ends_the_load_and_all_is_saved(memex, statu
     assert (report.ingested, report.failed) == (0, 3000) and len(server.requests) < 500
     assert f"{status}: No." in report.errors[0].reason
     assert {request.path for request in server.requests} == {"/_in?format=ntriples"}
-    saved = Path(report.rejects).read_text().splitlines()
+    saved = Path(*report.rejects).read_text().splitlines()
     assert sorted(line for line in saved if line[0] != "#") == sorted(lines)
 
 

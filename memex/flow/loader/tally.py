@@ -9,9 +9,13 @@ from typing import IO, Literal
 
 from msgspec import Struct
 
+from memex.flow.loader.formats import ENDINGS
+
 State = Literal["new", "changed", "unchanged", "removed", "sent", "failed"]
 _LISTED_ERRORS = 100
 _REASON_CHARACTERS = 400
+# A whole subject is in canonical N-Quads, which the parsers of these do not read.
+_UNLIKE_NQUADS = ("trig", "rdfxml", "jsonld")
 
 
 class LoadEvent(Struct, gc=False, omit_defaults=True):
@@ -35,35 +39,37 @@ class LoadReport(Struct):
     removed: int = 0
     statements: int = 0
     seconds: float = 0.0
-    rejects: str | None = None
+    rejects: list[str] = []
     errors: list[LoadEvent] = []
 
 
 class Rejects:
-    """Saves what failed, to be mended and loaded in its turn. The file is made on first use."""
+    """Saves what failed, to be mended and loaded in its turn. Files are made on first use."""
 
-    def __init__(self, folder: Path, ending: str) -> None:
-        self._folder, self._ending = folder, ending
-        self._file: IO[bytes] | None = None
+    def __init__(self, folder: Path, format: str) -> None:
+        self._folder, self._format = folder, format
+        self._files: dict[str, IO[bytes]] = {}
+        self.paths: list[str] = []
 
-    def save(self, event: LoadEvent, text: bytes | Iterator[bytes]) -> str:
-        """Returns the file's path."""
-        if self._file is None:
+    def save(self, event: LoadEvent, text: bytes | Iterator[bytes]) -> None:
+        format = "nquads" if event.key and self._format in _UNLIKE_NQUADS else self._format
+        if format not in self._files:
             self._folder.mkdir(0o700, exist_ok=True)
             start = time.strftime("%Y-%m-%d-%H%M%S-")
-            descriptor, self._path = tempfile.mkstemp(f".{self._ending}", start, self._folder)
-            self._file = os.fdopen(descriptor, "wb")
+            descriptor, path = tempfile.mkstemp(f".{ENDINGS[format][0]}", start, self._folder)
+            self._files[format] = os.fdopen(descriptor, "wb")
+            self.paths.append(path)
+        file = self._files[format]
         note = f"# line {event.line}: {event.reason}\n" if event.line else f"# {event.reason}\n"
-        self._file.write(note.encode(errors="replace"))
-        self._file.writelines(text if isinstance(text, Iterator) else (text.rstrip(b"\n"), b"\n"))
-        return self._path
+        file.write(note.encode(errors="replace"))
+        file.writelines(text if isinstance(text, Iterator) else (text.rstrip(b"\n"), b"\n"))
 
     def close(self) -> None:
-        if self._file:
-            with self._file:
-                self._file.flush()
+        for file in self._files.values():
+            with file:
+                file.flush()
                 # It may be the only copy of what came from a pipe.
-                os.fsync(self._file.fileno())
+                os.fsync(file.fileno())
 
 
 class Tally:
@@ -97,7 +103,8 @@ class Tally:
         if len(self.report.errors) < _LISTED_ERRORS:
             self.report.errors.append(event)
         if self._rejects:
-            self.report.rejects = self._rejects.save(event, text)
+            self._rejects.save(event, text)
+            self.report.rejects = self._rejects.paths
         if self._on_event:
             self._on_event(event)
 

@@ -122,8 +122,22 @@ def test_files_lie_beside_the_main_script(tmp_path):
     assert (tmp_path / "out.txt").read_text().splitlines()[::4] == ['1 {"a":"2"}', '5 {"b":"yes"}']
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [
+        'a,"Lee, ""Al"""\nb,5" disk\n',
+        '\ufeff"a","Lee, ""Al"""\r\n"b","5"" disk"\r\n,\r\n',
+        'Names\na;"Lee, ""Al""";\nb;"5"" disk";\n',
+        'a\tLee, "Al"\nb\t5" disk',
+    ],
+)
+def test_a_map_may_be_saved_by_a_spreadsheet(saved):
+    script = Script("lookup(x, 'm.csv')", quiet(sandbox={"m.csv": saved.encode()}))
+    assert [script({"x": key})["x"] for key in "ab"] == ['Lee, "Al"', '5" disk']
+
+
 def test_a_map_with_another_separator_is_not_silently_empty():
-    context = quiet(sandbox={"m.csv": b"a;b\n"})
+    context = quiet(sandbox={"m.csv": b"a|b\n"})
     assert Script("lookup(x, 'm.csv')", context)({"x": "a"}) == {"x": "a"}
     assert "No line of m.csv has 2 columns split by ','" in context.log.getvalue()
 

@@ -1,7 +1,10 @@
 """Lookup tables: given in the script, read from a file of columns, or taken from RDF."""
 
+import csv
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 
 from memex.flow.fix import vocabulary
@@ -54,7 +57,7 @@ def put_filemap(
     file: str,
     name: str | None = None,
     *,
-    sep_char: str = ",",
+    sep_char: str | None = None,
     key_column: int = 0,
     value_column: int = 1,
     expected_columns: int | None = None,
@@ -62,31 +65,42 @@ def put_filemap(
     ignore_pattern: str | None = None,
     encoding: str | None = None,
 ) -> Step:
-    if not sep_char or min(key_column, value_column) < 0:
+    if sep_char == "" or min(key_column, value_column) < 0:
         raise ProcessError("The separator cannot be empty, nor a column negative.")
     location, fewest = run.locate(file), max(key_column, value_column) + 1
     expected = fewest if expected_columns is None else expected_columns
     ignored = None if ignore_pattern is None else compile_java(ignore_pattern)
 
     def read() -> dict[str, str]:
-        entries, skipped = {}, False
         with _open(run, location, encoding) as source:
-            for line in source.lines():
-                if not line or (ignored and ignored.fullmatch(line)):
-                    continue
-                columns = line.split(sep_char)
-                while columns and not columns[-1] and not allow_empty_values:
-                    columns.pop()
-                if len(columns) >= fewest and (expected < 0 or len(columns) == expected):
-                    entries[columns[key_column]] = columns[value_column]
-                else:
-                    skipped = True
-        if skipped and not entries:
-            cause = f"No line of {file} has {max(expected, fewest)} columns split by {sep_char!r}."
+            lines = [line for line in source.lines() if line]
+        lines = list(filterfalse(ignored.fullmatch, lines)) if ignored else lines
+        entries, separator = {}, sep_char or _separator(lines)
+        for line in lines:
+            columns = _columns(line, separator)
+            while columns and not columns[-1] and not allow_empty_values:
+                columns.pop()
+            if len(columns) >= fewest and (expected < 0 or len(columns) == expected):
+                entries[columns[key_column]] = columns[value_column]
+        if lines and not entries:
+            cause = f"No line of {file} has {max(expected, fewest)} columns split by {separator!r}."
             print(cause, "Set sep_char or expected_columns.", file=run.context.log)
         return entries
 
     return _putter(run, file if name is None else name, _LazyMap(read))
+
+
+def _separator(lines: list[str]) -> str:
+    """A comma, unless another that spreadsheets use splits more lines."""
+    return max(",;\t", key=lambda mark: sum(len(_columns(line, mark)) > 1 for line in lines[:200]))
+
+
+def _columns(line: str, separator: str) -> list[str]:
+    """Quotes are text, unless they stand as a spreadsheet puts them."""
+    if '"' in line and len(separator) == 1:
+        with suppress(csv.Error, ValueError):
+            return next(csv.reader([line], delimiter=separator, strict=True))
+    return line.split(separator)
 
 
 @function
