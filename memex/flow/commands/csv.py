@@ -7,7 +7,7 @@ from typing import Annotated
 
 from memex.flow.context import Context
 from memex.flow.errors import FlowError
-from memex.flow.formats.csv import csv_row, defused, rows
+from memex.flow.formats.csv import csv_row, defused, filled_rows, named, rows
 from memex.flow.module import Kind, module
 from memex.flow.record import (
     Fields,
@@ -27,26 +27,22 @@ Separator = Annotated[str, "one character"]
 def decode_csv(
     strings: Iterator[str],
     context: Context,
-    separator: Separator = ",",
+    separator: Annotated[str, "one character; if empty, a comma or what the header shows"] = "",
     *,
-    has_header: bool = False,
+    has_header: Annotated[bool, "titles above it and empty rows are passed over"] = False,
 ) -> Iterator[Record]:
     """Make a record of each row. Fields are named by the header, or else 0, 1, …"""
-    build = in_order if context.keep_order else gathered
     # A quoted cell may span the strings of as-lines.
     lines = chain.from_iterable(map(_lines, strings))
-    header: list[str] | None = None
-    number = 0
-    for line, cells in rows(lines, separator):
-        if has_header and header is None:
-            header = cells
-            continue
-        names = header or [str(column) for column in range(len(cells))]
-        if len(cells) != len(names):
-            cause = f"Line {line} of the input has {len(cells)} cells, but the header {len(names)}."
-            raise FlowError(cause, "Check the separator, and that the header is the first line.")
-        number += 1
-        yield new_record(build(zip(names, cells, strict=True)), str(number))
+    name = f"{context.place}: the input" if context.place else "the input"
+    if has_header:
+        build = in_order if context.keep_order else gathered
+        table = named(filled_rows(lines, separator, True, name), name, build, pad=False)
+    else:
+        cells = (row for _, row in rows(lines, separator or ",", True, name))
+        table = ({str(column): cell for column, cell in enumerate(row)} for row in cells)
+    for number, fields in enumerate(table, 1):
+        yield new_record(fields, str(number))
 
 
 def _lines(string: str) -> Iterator[str]:

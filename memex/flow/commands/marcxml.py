@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from memex.flow.commands.marc21 import leader_of, to_iso2709
 from memex.flow.context import Context
 from memex.flow.errors import FlowError
-from memex.flow.formats.xml import Element, elements, escaped, local_name
+from memex.flow.formats.xml import Element, escaped, local_name, record_elements
 from memex.flow.module import Kind, module
 from memex.flow.record import (
     Fields,
@@ -52,14 +52,10 @@ def handle_marcxml(
                 found.append((get("tag", "leader"), field.text or ""))
         return found
 
-    for source in sources:
-        is_empty = True
-        for element in elements(source, "record", "*" if ignore_namespace else namespace):
-            is_empty = False
-            yield new_record(build(pairs(element)))
-        if is_empty and not ignore_namespace:
-            warning = f'{source.name} has no record in {namespace}. Try ignoreNamespace="true".'
-            print(f"{context.place}: {warning}", file=context.log)
+    hint = "" if ignore_namespace else f' in {namespace}. Try ignoreNamespace="true"'
+    namespace = "*" if ignore_namespace else namespace
+    for element in record_elements(sources, context, "record", namespace, hint):
+        yield new_record(build(pairs(element)))
 
 
 @module("encode-marcxml", Kind.RECORD, Kind.STRING, keeps_order=True)

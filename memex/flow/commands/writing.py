@@ -17,6 +17,7 @@ def print_items(
     header: str = "",
     separator: str = "\n",
     footer: str = "\n",
+    encoding: Annotated[str, "ignored: standard output is UTF-8"] = "UTF-8",
 ) -> Iterator[Never]:
     """Write to standard output. Without items there is no header or footer."""
     return write(items, context, "stdout", header=header, separator=separator, footer=footer)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from memex.flow.context import Context
 from memex.flow.errors import FlowError
-from memex.flow.formats.xml import Element, elements, escaped, local_name
+from memex.flow.formats.xml import Element, escaped, local_name, record_elements
 from memex.flow.module import Kind, module
 from memex.flow.record import Fields, Pairs, Record, gathered, in_order, marked, new_record, text_of
 from memex.flow.source import Source, open_location
@@ -30,7 +30,7 @@ def decode_xml(
 def handle_generic_xml(
     sources: Iterator[Source],
     context: Context,
-    record_tag_name: Annotated[str, "without its prefix"] = "record",
+    record_tag_name: Annotated[str, "any prefix is ignored"] = "record",
     *,
     value_tag_name: Annotated[str, "the field for an element's text"] = "value",
     attribute_marker: Annotated[str, "put before the names of attributes"] = "",
@@ -55,9 +55,8 @@ def handle_generic_xml(
             if (text := child.tail) and text.strip(" \t\r\n"):
                 yield value_tag_name, text.replace("\t", "").replace("\n", " ")
 
-    for source in sources:
-        for element in elements(source, record_tag_name):
-            yield new_record(build(pairs(element)), element.get("id", ""))
+    for element in record_elements(sources, context, record_tag_name.rpartition(":")[2]):
+        yield new_record(build(pairs(element)), element.get("id", ""))
 
 
 @module("encode-xml", Kind.RECORD, Kind.STRING, keeps_order=True)

@@ -31,7 +31,7 @@ NAME: /[^\W\d][\w$-]*|[$-][\w$-]*/
 COMMAND: /(?:[^\W\d]|[$-])[\w$.-]*/
 STRING: /"(?:[^"\\]++|\\.)*+"/s
 %ignore /\s+/
-%ignore /\/\/[^\n]*/
+%ignore /\/\/[^\r\n]*/
 """
 _WORDS = {"NAME": "a name", "COMMAND": "a command", "STRING": "a string", "DEFAULT": "a name"}
 _HINTS = {

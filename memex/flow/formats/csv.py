@@ -5,14 +5,14 @@ import re
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from itertools import chain, islice
 from typing import IO, Any, TextIO
 
 from memex.flow.errors import FlowError, Place
 from memex.flow.formats.json import to_json
-from memex.flow.record import Again, Fields, gathered, plain, text_of
+from memex.flow.record import Again, Fields, Pairs, gathered, plain, text_of
 from memex.flow.sorting import spooled
 from memex.flow.source import Source
 
@@ -30,9 +30,7 @@ _NEEDS_QUOTES = re.compile(f"[{_QUOTED}]")
 _PAGE_ROWS = 256
 
 
-def rows(
-    lines: Iterable[str], delimiter: str, quoted: bool = True, name: str = ""
-) -> Iterator[Row]:
+def rows(lines: Iterable[str], delimiter: str, quoted: bool, name: str) -> Iterator[Row]:
     """Each row that is not an empty line, with the number of its first line."""
     if len(delimiter) != 1 or delimiter in '"\r\n':
         raise FlowError(f"A separator is one character and no quote, not {delimiter!r}.")
@@ -46,7 +44,7 @@ def rows(
             line = reader.line_num + 1
     except csv.Error as error:
         cause = f"A quoted cell does not end where it should ({error})."
-        raise FlowError(cause, place=Place(name, line) if name else None) from None
+        raise FlowError(cause, place=Place(name, line)) from None
 
 
 def read_csv(
@@ -68,16 +66,23 @@ def read_csv(
             source = Source(source.name, copy, _encoding(copy, source.name))
         with source.reading():
             text = source.text()
-            start = ["\n" for _ in islice(text, skip)] + list(islice(text, _SAMPLE_LINES))
-            if start and (said := re.fullmatch(r'"?sep=(.)"?\s*', start[0], re.IGNORECASE)):
-                delimiter, start[0] = delimiter or said[1], "\n"
-            delimiter = delimiter or _delimiter(start, quoted)
-            table = rows(chain(start, text), delimiter, quoted, source.name)
-            filled = (row for row in table if row[1][0].strip() or any(map(str.strip, row[1])))
+            lines = chain(["\n" for _ in islice(text, skip)], text)
+            table = filled_rows(lines, delimiter, quoted, source.name)
             if header:
-                yield from _named(filled, source.name)
+                yield from named(table, source.name)
             else:
-                yield from ({str(n): cell for n, cell in enumerate(row)} for _, row in filled)
+                yield from ({str(n): cell for n, cell in enumerate(row)} for _, row in table)
+
+
+def filled_rows(
+    lines: Iterator[str], delimiter: str | None, quoted: bool, name: str
+) -> Iterator[Row]:
+    """The rows that hold anything. The delimiter is found if not given."""
+    start = list(islice(lines, _SAMPLE_LINES))
+    if start and (said := re.fullmatch(r'"?sep=(.)"?\s*', start[0], re.IGNORECASE)):
+        delimiter, start[0] = delimiter or said[1], "\n"
+    table = rows(chain(start, lines), delimiter or _delimiter(start, quoted), quoted, name)
+    return (row for row in table if row[1][0].strip() or any(map(str.strip, row[1])))
 
 
 def _encoding(file: IO[bytes], name: str) -> str:
@@ -118,7 +123,10 @@ def _extent(cells: list[str]) -> int:
     return max(number for number, cell in enumerate(cells, 1) if cell.strip())
 
 
-def _named(table: Iterator[Row], file: str) -> Iterator[Fields]:
+def named(
+    table: Iterator[Row], file: str, build: Callable[[Pairs], Fields] = gathered, pad: bool = True
+) -> Iterator[Fields]:
+    """The rows below the header, which titles may precede. Unless `pad`, none may be short."""
     start = list(islice(table, _SAMPLE_LINES))
     if not start:
         return
@@ -130,15 +138,18 @@ def _named(table: Iterator[Row], file: str) -> Iterator[Fields]:
         return _extent(cells) < usual and (is_alone or _extent(cells) * 2 <= usual)
 
     titles = next(number for number, (_, cells) in enumerate(start) if not is_title(cells))
+    if titles == len(start) - 1:
+        # With nothing below it, that is no header but a row that is too wide.
+        titles = 0
     header_line, cells = start[titles]
     names = [cell.strip() or str(number) for number, cell in enumerate(cells[: _extent(cells)])]
-    build = dict if len(set(names)) == len(names) else gathered
+    build = dict if len(set(names)) == len(names) else build
     for line, cells in chain(start[titles + 1 :], table):
-        if len(cells) < len(names):
+        if len(cells) < len(names) and pad:
             cells += [""] * (len(names) - len(cells))
-        elif len(cells) > len(names) and _extent(cells) > len(names):
-            cause = f"This row has {_extent(cells)} cells, but the header in line {header_line} "
-            remedy = "Check its quotes and the delimiter, or skip the lines above the header."
+        elif len(cells) != len(names) and (len(cells) < len(names) or _extent(cells) > len(names)):
+            cause = f"This row has {len(cells)} cells, but the header in line {header_line} "
+            remedy = "Check its quotes and the delimiter, and what stands above the header."
             raise FlowError(f"{cause}names {len(names)}.", remedy, Place(file, line))
         yield build(zip(names, cells, strict=False))
 

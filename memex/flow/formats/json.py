@@ -74,7 +74,12 @@ def _wanted_part(data: bytes, is_wanted: Callable[[str], bool]) -> Fields:
     # No need to count if all that is missing is a space after each colon and comma.
     if len(data) - len(encoded) != 2 * len(members) - 1 or not _starts_spaced(data):
         _check_colons(encoded, data)
-    return _whole(_encode({name: members[name] for name in filter(is_wanted, members)}))  # type: ignore[no-any-return]
+    fields = {}
+    for name in filter(is_wanted, members):
+        fields[name] = value = _decode(members[name])
+        if type(value) is not str:
+            _check_colons(_encode(value), bytes(members[name]))
+    return fields
 
 
 def _exact_values(text: str, build: Callable[[Pairs], Fields]) -> Iterator[Any]:
@@ -149,7 +154,7 @@ def _documents(source: Source) -> Iterator[Any]:
 
 
 def _upper_escapes(text: str) -> str:
-    if "\\" not in text or not _has_control(text):
+    if not _has_control(text):
         return text
     return _ESCAPE.sub(lambda found: f"\\u{found[1].upper()}" if found[1] else found[0], text)
 
@@ -158,7 +163,8 @@ def to_json(value: Any, pretty: bool = False, typed: bool = False) -> str:
     """Unless `typed`, numbers and booleans are strings. Repeats of a name are duplicate keys."""
     if pretty:
         return _upper_escapes(_pretty(value, typed, "\n"))
-    return _upper_escapes(_encode(_spelt(value, typed)).decode())
+    text = _encode(_spelt(value, typed)).decode()
+    return _upper_escapes(text) if "\\" in text else text
 
 
 def _spelt(value: Any, typed: bool) -> Any:
@@ -169,11 +175,13 @@ def _spelt(value: Any, typed: bool) -> Any:
         if isinstance(value, list):
             return _spelt(list(value), typed)
         return value if value is None or (typed and _is_bare(value)) else text_of(value)
-    if Repeated in map(type, value.values()):
-        value = in_order(occurrences(value))
-    fields = dict(value)
+    fields = value
     for name, member in value.items():
         if type(member) is not str:
+            if fields is value:
+                if Repeated in map(type, value.values()):
+                    return _spelt(in_order(occurrences(value)), typed)
+                fields = dict(value)
             fields[name] = _spelt(member, typed)
     return fields
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from lxml import etree
 
+from memex.flow.context import Context
 from memex.flow.errors import FlowError, Place
 from memex.flow.record import Fields, gathered
 from memex.flow.source import Source
@@ -38,6 +39,19 @@ def elements(source: Source, name: str, namespace: str = "*") -> Iterator[Elemen
             _forget(element)
 
 
+def record_elements(
+    sources: Iterator[Source], context: Context, name: str, namespace: str = "*", hint: str = ""
+) -> Iterator[Element]:
+    """Of several documents. One that has none is most likely read by the wrong name."""
+    for source in sources:
+        is_empty = True
+        for element in elements(source, name, namespace):
+            is_empty = False
+            yield element
+        if is_empty:
+            print(f"{context.place}: {source.name} has no <{name}>{hint}.", file=context.log)
+
+
 def _ended(source: Source, tag: str | None) -> Iterator[Element]:
     parser = etree.XMLPullParser(
         ("end",),
@@ -56,10 +70,10 @@ def _ended(source: Source, tag: str | None) -> Iterator[Element]:
         parser.close()
         yield from (element for _, element in parser.read_events())
     except etree.XMLSyntaxError as error:
-        reason = error.msg.partition(", line ")[0].strip()
+        reason = re.split(", line |, try XML_", error.msg)[0].strip()
         remedy = "Entities from outside the file are never read." if "Entity" in reason else ""
         place = Place(source.name, *error.position)
-        raise FlowError(f"This is not well-formed XML: {reason}.", remedy, place) from None
+        raise FlowError(f"This XML cannot be read: {reason}.", remedy, place) from None
 
 
 def _chunks(source: Source) -> Iterator[bytes]:

@@ -53,10 +53,8 @@ def test_no_repeated_name_is_lost_whichever_fields_are_wanted(pairs, spacing):
 
 
 DECODERS = [
-    *(
-        f"as-records | decode-{name}"
-        for name in ["json", "yaml", "csv", "formeta", "marc21", "pica", "aseq"]
-    ),
+    *(f"as-records | decode-{name}" for name in ("json", "yaml", "csv", "formeta")),
+    *(f"as-records | decode-{name}" for name in ("marc21", "pica", "aseq")),
     *("decode-xml | handle-generic-xml", "decode-xml | handle-marcxml", "decode-html"),
 ]
 SCRAPS = [*"{}[]:,'\"\n\x1e\x1f&*-", "a", "1", "<record>", "</record>", "00030nam a22", "003@ "]
@@ -88,7 +86,7 @@ def test_any_input_is_read_or_refused_with_a_place(decoder, encoder, data):
     ids=range(5),
 )
 def test_deep_nesting_is_refused(flux, decoder, data):
-    with pytest.raises(FlowError, match="nested|depth"):
+    with pytest.raises(FlowError, match=r"nested|depth"):
         flux(f'"in" | open-file | {decoder} | encode-yaml | print;', {"in": data})
 
 
@@ -151,8 +149,11 @@ def test_xml_follows_its_declared_encoding_and_data_never_becomes_markup(flux):
 def test_a_quoted_cell_may_span_lines(flux):
     script = '"in" | open-file | as-lines | decode-csv(hasHeader="true") | encode-json | print;'
     assert flux(script, {"in": '\ufeffa,b\r\n\r\n"x\r\n\r\ny",z'}) == '{"a":"x\\n\\ny","b":"z"}\n'
-    with pytest.raises(FlowError, match="Line 3 of the input has 1 cells"):
+    with pytest.raises(FlowError, match="the input:3: This row has 1 cells"):
         flux(script, {"in": "a,b\n1,2\n3"})
+    with pytest.raises(FlowError, match="the input:2: This row has 2 cells"):
+        flux(script, {"in": "a\n1,2"})
+    assert flux(script, {"in": "Title;;\na;b;\n;;\n1,5;2;"}) == '{"a":"1,5","b":"2"}\n'
 
 
 @pytest.mark.parametrize("options", ["", ', noQuotes="true"'])

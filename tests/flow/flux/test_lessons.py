@@ -77,7 +77,8 @@ def test_flux_exercises(play, book, site):
     assert play(script, pica) == '---\n003@:\n  "0": "123"\n021A:\n  a: "Vices"\n\n'
 
     marc = b"""<record xmlns="http://www.loc.gov/MARC21/slim" type="Bibliographic">
-    <datafield tag="245" ind1="1" ind2="0"><subfield code="a">Vices</subfield></datafield></record>"""
+    <datafield tag="245" ind1="1" ind2="0"><subfield code="a">Vices</subfield></datafield>
+    </record>"""
     site.answers["/marc"] = (200, {}, marc)
     script = f'"{site.url}/marc" | open-http | decode-xml | handle-marcxml | encode-json | print;'
     assert play(script) == '{"type":"Bibliographic","24510":{"a":"Vices"}}\n'
