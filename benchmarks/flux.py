@@ -43,7 +43,7 @@ def fetch_metafacture(folder: Path) -> str:
 
 
 def measure(command: str, folder: Path) -> tuple[float, int]:
-    """Seconds, and peak megabytes."""
+    """Seconds, and the peak megabytes of its largest process."""
     seconds, output = timed([sys.executable, "-c", _PEAK, command], cwd=folder)
     return seconds, int(output)
 

@@ -54,6 +54,6 @@ def flux(file: str, variables: tuple[str, ...]) -> None:
         sys.stdout.reconfigure(encoding="utf-8", write_through=False)
     values = {name: value for name, _, value in pairs}
     try:
-        run_file(file, Context(variables=values, open_memex=cache(open_memex)))
+        run_file(file, Context(variables=values, open_memex=cache(open_memex), may_fork=True))
     finally:
         sys.stdout.flush()

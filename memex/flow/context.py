@@ -35,6 +35,8 @@ class Context:
     """If set, the only files there are, by name. Then there is no network and no memex."""
     open_memex: Callable[[], Any] | None = None
     """Returns the same `Memex` at each call."""
+    may_fork: bool = False
+    """Whether Flux may use a second process. Only for a program that has no threads."""
     place: Place | None = None
     """Where the command stands in its script."""
     keep_order: bool = False

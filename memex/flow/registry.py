@@ -57,6 +57,10 @@ def _entry_points() -> "EntryPoints":
     return entry_points(group=ENTRY_POINTS)
 
 
+def is_built_in(name: str) -> bool:
+    return name in _HOMES
+
+
 def names() -> list[str]:
     return list(dict.fromkeys([*_HOMES, *sorted(_entry_points().names)]))
 

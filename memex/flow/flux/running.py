@@ -11,8 +11,10 @@ from functools import partial
 from typing import Any
 
 from memex.errors import Interrupted, MemexError, describe
+from memex.flow import registry
 from memex.flow.context import Context, Demand
 from memex.flow.errors import FlowError, Place, ScriptError
+from memex.flow.flux.ahead import read_ahead
 from memex.flow.flux.plan import Plan, Step
 from memex.flow.fork import Branch, copies_of, fork
 from memex.flow.module import Kind
@@ -21,13 +23,24 @@ from memex.flow.source import Chunks, Source, open_stream
 
 
 def run(plans: list[Plan], context: Context) -> None:
+    # Other packages' modules, and a memex, may start threads or hold locks.
+    may_fork = context.may_fork and all(_is_built_in(plan.steps) for plan in plans)
     wormholes = {
         plan.flow.source.text: (plan, Branch(partial(_chain, plan.steps, context, True)))
         for plan in plans
         if plan.flow.source
     }
     flows = [
-        (plan, _chain(plan.steps, context, False, _start(plan, context)))
+        (
+            plan,
+            _chain(
+                plan.steps,
+                context,
+                False,
+                _start(plan, context),
+                _split(plan) if may_fork else None,
+            ),
+        )
         for plan in plans
         if not plan.flow.source
     ]
@@ -53,6 +66,24 @@ def run(plans: list[Plan], context: Context) -> None:
                 deliver(plan, results, True)
 
 
+def _is_built_in(steps: list[Step]) -> bool:
+    return all(
+        registry.is_built_in(step.module.name) and all(map(_is_built_in, step.branches))
+        for step in steps
+    )
+
+
+def _split(plan: Plan) -> Step | None:
+    """The decoder up to which a flow only reads files, if a Fix follows it."""
+    names = [step.module.name for step in plan.steps]
+    for number, step in enumerate(plan.steps if plan.flow.text else ()):
+        if step.branches or step.module.name == "open-http":
+            break
+        if step.module.gives is Kind.RECORD:
+            return step if "open-file" in names[:number] and "fix" in names[number:] else None
+    return None
+
+
 def _start(plan: Plan, context: Context) -> Iterator[Any]:
     if plan.flow.text is None:
         yield open_stream("standard input", context.stdin or sys.stdin.buffer)
@@ -61,9 +92,16 @@ def _start(plan: Plan, context: Context) -> Iterator[Any]:
 
 
 def _chain(
-    steps: list[Step], context: Context, is_ordered: bool, items: Iterator[Any]
+    steps: list[Step],
+    context: Context,
+    is_ordered: bool,
+    items: Iterator[Any],
+    split: Step | None = None,
 ) -> Iterator[Any]:
-    """`is_ordered` says that the items may be records made by `record.in_order`."""
+    """`is_ordered` says that the items may be records made by `record.in_order`.
+
+    The steps up to `split` run in a process of their own.
+    """
     asks = Demand()
     for step, following in zip(steps, [*steps[1:], None], strict=True):
         module, place = step.module, step.command.place
@@ -79,6 +117,8 @@ def _chain(
         )
         with _located(place, ScriptError):
             items = _guarded(module.function(items, own, **step.options), place)
+        if step is split:
+            items = _guarded(read_ahead(items), place)
         if module.gives is Kind.RECORD and (module.keeps_order or module.takes is not Kind.RECORD):
             is_ordered = own.keep_order or (is_ordered and module.takes is Kind.RECORD)
         if step.branches:

@@ -141,3 +141,19 @@ def test_the_command(tmp_path):
     assert f"{script}:1:25: The variable start" in run(home, "flux", script, status=2).stderr
     assert re.search(r"decode-json +Make a record", run(home, "flux", "--help").stdout)
     assert not home.exists()
+
+
+@pytest.mark.parametrize(
+    "end", ["", "{oops", '{"b":{}}\n' * 50_000], ids=["good", "bad JSON", "a failing Fix"]
+)
+def test_reading_in_a_second_process_changes_no_result_or_error(flux, tmp_path, end):
+    data = '{"a":"x","n":1.50,"b":"z","a":"y","l":[true]}\n' * 3000 + end
+    script = """ "in" | open-file | as-lines | decode-json | pass-through
+        | fix("copy_field(_id, id) upcase(b)") | encode-json | print; """
+    (tmp_path / "a.flux").write_text(script)
+    try:
+        expected, status = flux(script, {"in": data}), 0
+    except FlowError as error:
+        expected, status = f"Error: {error}\n", 1
+    done = run(tmp_path / "home", "flux", "a.flux", status=status, cwd=tmp_path)
+    assert (done.stderr if status else done.stdout) == expected
