@@ -26,7 +26,7 @@ lint: .venv/dev.done
 	$(BIN)/lint-imports
 
 # One of them: make bench BENCH=ingest
-BENCH ?= ingest budgets ocr stack web related scale soak
+BENCH ?= ingest budgets ocr stack web related flux graphs loader interfaces scale soak
 bench: .venv/dev.done bytecode
 	@scripts/system-packages bench
 	@for each in $(BENCH); do $(BIN)/python -m benchmarks.$$each || exit; done

@@ -34,7 +34,6 @@ from memex.search.model import FACETS
 from memex.stack.meilisearch import MeilisearchServer
 
 DOCUMENTS = 20_000
-CHARACTERS = 1_450
 PIECES = {"short": 1, "long": 4}
 QUERIES = 500
 _WORD = re.compile(r"\b[a-z]{5,}\b")
@@ -66,29 +65,9 @@ class Client:
 Search = Callable[[str], tuple[float, bytes]]
 
 
-def windows(length: int) -> dict[str, Path]:
-    """Each run of up to that many pieces, with the manual that it is from."""
-    found = {}
-    for path in corpus.documents("txt"):
-        pieces = [""]
-        for line in path.read_text(errors="replace").splitlines(keepends=True):
-            pieces[-1] += line
-            if len(pieces[-1]) >= CHARACTERS:
-                pieces.append("")
-        for start in range(len(pieces) - 1):
-            found["".join(pieces[start : start + length])] = path
-    return found
-
-
 def build_memex(size: str) -> None:
     """Each document is tagged with its manual's section, and has a seeded file time."""
-    texts, chance = corpus.fresh(f"web-{size}/texts"), random.Random(1)
-    chosen = chance.sample(list(windows(PIECES[size]).items()), DOCUMENTS)
-    for number, (text, path) in enumerate(chosen):
-        file = texts / path.parent.name / f"{path.name.split('.')[0]}-{number}.txt"
-        file.parent.mkdir(exist_ok=True)
-        file.write_text(text)
-        os.utime(file, (mtime := chance.uniform(1.1e9, 1.75e9), mtime))
+    texts = corpus.cut(f"web-{size}/texts", DOCUMENTS, PIECES[size])
     with Memex(corpus.fresh(f"web-{size}/home")) as memex:
         memex.add(texts)
         sections: dict[str, list[str]] = {}

@@ -19,17 +19,26 @@ def commands(group, path=()):
             yield from commands(command, (*path, name))
 
 
+def example(page):
+    return re.search(r"```python\n(.*?)```", (CHECKOUT / "docs" / page).read_text(), re.DOTALL)[1]
+
+
 @pytest.mark.parametrize("command", list(commands(cli)))
 def test_every_command_is_documented(command):
     assert re.search(rf"(`|memex ){command}\b", MANUAL)
 
 
-def test_the_library_page_names_only_real_calls_and_its_example_runs(tmp_path, monkeypatch):
+def test_the_library_page_names_all_calls_and_its_example_runs(tmp_path, monkeypatch):
     page = (CHECKOUT / "docs/library.md").read_text()
     names = re.findall(r"`(\w+)`", "".join(re.findall(r"^\|.*", page, re.MULTILINE)))
-    assert names and [name for name in names if not hasattr(Memex, name)] == []
+    assert set(names) == {name for name in dir(Memex) if not name.startswith("_")}
     monkeypatch.chdir(tmp_path)
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    exec(example("library.md"), {})
+
+
+def test_the_example_on_records_runs(capsys):
+    exec(example("records.md"), {})
+    assert capsys.readouterr().out == "2 0 0 0 0\n{'title': 'Walden'}\n"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,10 +1,8 @@
 """Find the places in a text where a query matches."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
 
 from memex.search.model import Span
 from memex.search.query import Node, Term, parse, wanted
@@ -18,16 +16,6 @@ def mark(query: str, text: str, language: str | None = None) -> list[Span]:
     """The character ranges of a text that match, in order. `language` is its document's."""
     expanded = variants_in(text, parse(query), language_key(language or ""))
     return Finder(text).spans([variant for group in expanded for variant in group])
-
-
-def mark_words(query: str, words: Sequence[str], language: str | None = None) -> list[int]:
-    """Which words of a page match, by their index. A phrase may span several."""
-    starts = [0, *accumulate(len(word) + 1 for word in words)]
-    marked: dict[int, None] = {}
-    for start, end in mark(query, " ".join(words), language):
-        indexes = range(bisect_right(starts, start) - 1, bisect_right(starts, end - 1))
-        marked |= dict.fromkeys(indexes)
-    return list(marked)
 
 
 def variants_in(text: str, tree: Node, language: str) -> list[list[Variant]]:

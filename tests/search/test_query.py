@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from memex.errors import UsageError
 from memex.search.embedded import EmbeddedSearch
-from memex.search.marking import mark, mark_words
+from memex.search.marking import mark
 from memex.search.periods import period
 from memex.search.query import EVERYTHING, NOTHING, AllOf, AnyOf, Not, Term, Value, parse, wanted
 from memex.text.normalise import words
@@ -77,12 +77,3 @@ def test_marks_follow_the_rules_of_search():
     assert [text[start:end] for start, end in spans] == ["Running", "Saturday", "Straße"]
     assert mark("haus OR x", "Häuser") == []
     assert mark("haus OR x", "Häuser", "de") == [(0, 6)]
-
-
-def test_a_phrase_marks_each_of_its_scanned_words():
-    assert mark_words('"due date" 处理', ["date", "Due", "date:", "数据处", "理", "due"]) == [
-        1,
-        2,
-        3,
-        4,
-    ]

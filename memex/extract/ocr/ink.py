@@ -106,7 +106,7 @@ def _rules(dark: Grey) -> Grey:
     frames: Grey = (spindly.astype(np.uint8) * 255)[np.asarray(labels, np.int32)]
     rules = cast(Grey, cv2.bitwise_or(level, plumb)) & frames
     # Their pale edges go too, but nothing of a letter that touches them.
-    return cast(Grey, rules | cv2.subtract(cv2.dilate(rules, _kernel(3, 3)), dark))
+    return rules | cast(Grey, cv2.subtract(cv2.dilate(rules, _kernel(3, 3)), dark))
 
 
 def _dark_panels(grey: Grey) -> Grey:

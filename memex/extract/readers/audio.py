@@ -45,6 +45,6 @@ def read(job: Job) -> Extraction:
     if date := iso_date(tags.year):
         fields |= {"date": date, "date_source": "metadata"}
     lines = [line for found in values.values() if isinstance(found, list) for line in found]
-    lines += [f"{name} {values[name]}" for name in ("disc", "track") if values.get(name)]
+    lines += [f"{name} {n}" for name, n in (("disc", tags.disc), ("track", tags.track)) if n]
     text = "\n".join(dict.fromkeys(line for line in lines if len(line) <= _MAX_TAG_CHARACTERS))
     return Extraction(pages=[text], metadata=metadata, fields=fields)

@@ -10,27 +10,15 @@ from tantivy import Filter, Query, Searcher, TextAnalyzer, TextAnalyzerBuilder, 
 from memex.search.embedded.queries import DOCUMENTS, all_of, any_of, term_query, words_query, worth
 from memex.search.embedded.schema import SCHEMA, stored_entry
 from memex.text.normalise import fold, is_unspaced
+from memex.text.spelling import STEMMED
 
 # A word's weight by how telling it is of one text.
 Profile = dict[str, float]
 
 _SAMPLES, _SAMPLE_LENGTH = 6, 12_000
 _WORDS_WEIGHED = 700
-_STOP_LISTS = {
-    "da": "danish",
-    "de": "german",
-    "en": "english",
-    "es": "spanish",
-    "fi": "finnish",
-    "fr": "french",
-    "hu": "hungarian",
-    "it": "italian",
-    "nl": "dutch",
-    "no": "norwegian",
-    "pt": "portuguese",
-    "ru": "russian",
-    "sv": "swedish",
-}
+_WITHOUT_STOP_LIST = {"ar", "el", "ro", "ta", "tr"}
+_STOP_LISTS = {code: name for code, name in STEMMED.items() if code not in _WITHOUT_STOP_LIST}
 
 
 class Likeness:
@@ -44,7 +32,8 @@ class Likeness:
     def profile(self, text: str, language: str | None) -> Profile:
         """The words that others have too but most do not, the most telling first."""
         counts = Counter(fold(sample(text)).decode().split())
-        useful = [w for w in counts if len(w) > 2 or is_unspaced(w)]
+        # A short number is a page, a year or an amount, and no subject.
+        useful = [w for w in counts if len(w) > (4 if w.isdecimal() else 2) or is_unspaced(w)]
         useful = _analyzer(language).analyze(" ".join(useful))
         useful.sort(key=lambda word: (-counts[word], -len(word)))
         weights = {}

@@ -40,7 +40,7 @@ def _load(model: str) -> tuple[Any, Any]:
     except ImportError:
         raise UnavailableError(
             "Search by meaning needs the `semantic` extra.",
-            "In memex's checkout, run: .venv/bin/pip install -e '.[semantic]'",
+            "Install memex again with it, such as: pip install '.[semantic]'",
         ) from None
     tokenizer = tokenizers.Tokenizer.from_file(_fetch(model, ("tokenizer.json",)))
     tokenizer.truncation, tokenizer.padding = tokenizers.Truncation(_TOKENS), None
