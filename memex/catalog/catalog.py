@@ -9,7 +9,7 @@ from typing import Any, Literal
 import msgspec
 
 from memex.archive.batches import parse_line
-from memex.catalog.database import Database, is_damage
+from memex.catalog.database import Database, insert_all, is_damage
 from memex.catalog.follower import Change, Position
 from memex.catalog.known_files import KnownFiles
 from memex.catalog.records import Filed, RecordTable
@@ -169,8 +169,9 @@ class Catalog:
             self.execute("SELECT count(*) FROM documents WHERE seq > ?", after).fetchone()[0]
         )
 
-    def put(self, document: Document) -> None:
-        self._unlist(document.id)
+    def put(self, document: Document) -> State | None:
+        """Returns the state that it had before."""
+        before = self._unlist(document.id)
         state = "trashed" if document.trashed else "visible" if document.visible else "superseded"
         identity = document.layers.extracted.get("identity")
         self.execute(
@@ -178,11 +179,11 @@ class Catalog:
             *(document.id, state, document.status, document.size, identity),
             msgspec.json.encode(document),
         )
-        db = self.database.connection
-        db.executemany("INSERT INTO ties VALUES (?, ?, ?)", _ties(document))
+        insert_all(self.database.connection, "ties", _ties(document))
         self._insert_view_rows(self.views.values(), [document])
         if document.status == "pending":
             self.work.enqueue(document)
+        return before
 
     def put_records(self, records: Sequence[Filed], number: int, replaced: Collection[str]) -> None:
         """List records of one batch. `replaced` names at least those that are listed already."""
@@ -198,7 +199,7 @@ class Catalog:
             self._insert_view_rows(complete, (parse_line(line) for _, line in records))
         self.records.insert(records, number)
         edited = (document for document, _ in records if document.layers.user)
-        db.executemany("INSERT INTO ties VALUES (?, ?, ?)", [t for d in edited for t in _ties(d)])
+        insert_all(db, "ties", (tie for document in edited for tie in _ties(document)))
 
     def first_unviewed(self, view: str) -> int | None:
         """The seq from which a view may lack rows."""
@@ -227,15 +228,17 @@ class Catalog:
         if purged:
             self.set_meta(scrub="due")
 
-    def _unlist(self, id: str) -> None:
+    def _unlist(self, id: str) -> State | None:
         from memex.catalog.view_rows import delete_rows
 
-        if earlier := self.get(id):
-            db = self.database.connection
+        row = self.execute("SELECT state, body FROM documents WHERE id = ?", id).fetchone()
+        if row and row[1]:
+            db, earlier = self.database.connection, Document.parse(row[1])
             db.executemany(_UNTIE, _ties(earlier))
             delete_rows(db, self.views.values(), earlier)
             if earlier.record:
                 self.records.unlink([earlier])
+        return row[0] if row else None
 
     def _unlist_records(self, ids: Collection[str]) -> None:
         from memex.catalog.view_rows import delete_rows

@@ -3,9 +3,11 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -73,6 +75,7 @@ _TROUBLE_AROUND = (
 )
 _WAIT_SECONDS = 60
 _ROOMY_KILOBYTES = 64_000
+_ROWS_AT_ONCE = 100
 
 
 def is_damage(error: BaseException) -> bool:
@@ -81,6 +84,14 @@ def is_damage(error: BaseException) -> bool:
     if isinstance(error, sqlite3.DatabaseError):
         return code == sqlite3.SQLITE_IOERR_SHORT_READ or code & 0xFF not in _TROUBLE_AROUND
     return isinstance(error, msgspec.DecodeError | UnicodeDecodeError)
+
+
+def insert_all(db: sqlite3.Connection, table: str, rows: Iterable[tuple[Any, ...]]) -> None:
+    """Many rows to a statement: each step lets go of the GIL, which is slow to get back."""
+    rest = iter(rows)
+    while some := list(islice(rest, _ROWS_AT_ONCE)):
+        marks = ", ".join([f"({', '.join('?' * len(some[0]))})"] * len(some))
+        db.execute(f"INSERT OR IGNORE INTO {table} VALUES {marks}", list(chain.from_iterable(some)))
 
 
 class Database:

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from memex.archive import batches
-from memex.catalog.database import Database
+from memex.catalog.database import Database, insert_all
 from memex.document import Document
 
 # A record, and its line in a batch.
@@ -91,7 +91,7 @@ class RecordTable:
             [(d.id, "trashed" if d.trashed else "visible", d.size, line) for d, line in records],
         )
         references = _references(document for document, _ in records)
-        db.executemany("INSERT OR IGNORE INTO refs VALUES (?, ?)", sorted(references))
+        insert_all(db, "refs", sorted(references))
 
     def unlink(self, documents: Iterable[Document]) -> None:
         sql = "DELETE FROM refs WHERE target = ? AND source = ?"

@@ -56,8 +56,6 @@ class Transaction:
             return
         if original is not None:
             self._originals[id] = original
-            if self.catalog.state(id) in ("purged", "dropped"):
-                self._returning.add(id)
         if pieces is not None:
             self._pieces[id] = pieces
             self._stale.setdefault(id, set()).update(document.pieces)
@@ -66,7 +64,8 @@ class Transaction:
             }
         self._removed.pop(id, None)
         self._documents[id] = document
-        self.catalog.put(document)
+        if self.catalog.put(document) in ("purged", "dropped") and original is not None:
+            self._returning.add(id)
 
     def put_records(
         self, documents: Sequence[Document], stored: Mapping[str, Document | None]

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import UNSET
 
 from memex.catalog.collation import sort_key
+from memex.catalog.database import insert_all
 from memex.catalog.views import Row, View, ViewQuery
 from memex.document import Document
 from memex.errors import UsageError
@@ -17,10 +18,8 @@ from memex.errors import UsageError
 def insert_rows(
     db: sqlite3.Connection, views: Collection[View], documents: Iterable[Document]
 ) -> None:
-    db.executemany(
-        "INSERT OR IGNORE INTO view_rows VALUES (?, ?, ?, ?)",
-        ((*row, msgspec.json.encode(key)) for each in documents for row, key in _rows(views, each)),
-    )
+    found = (row for document in documents for row in _rows(views, document))
+    insert_all(db, "view_rows", ((*row, msgspec.json.encode(key)) for row, key in found))
 
 
 def delete_rows(db: sqlite3.Connection, views: Iterable[View], document: Document) -> None:

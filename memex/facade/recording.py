@@ -31,8 +31,9 @@ class Recording(Finding):
         from memex.workflows.indexer import Indexer
         from memex.workflows.records import RecordWriter
 
-        with closing(Indexer(self.home)) as indexer:
-            writer = RecordWriter(self.store, collection, merge, revive, report, indexer.wake)
+        indexer = Indexer(self.home, lambda: self.followers.settle([self.followers.embedded]))
+        writer = RecordWriter(self.store, indexer, collection, merge, revive, report)
+        with closing(writer):
             yield writer
             writer.flush()
             indexer.finish()

@@ -74,7 +74,7 @@ class Ruling(Editing):
     def apply_rules(
         self, query: str | None = None, *, progress: Progress = no_progress
     ) -> RulesApplied:
-        """Run the rules on all files, or on what matches the query exactly.
+        """Run the rules on all documents, or on what matches the query exactly.
 
         What they did before is replaced; without `rules.fix` it is undone.
         """
@@ -82,7 +82,7 @@ class Ruling(Editing):
 
         with self._rules() as (rules, book, pool):
             rules.keep_copy(book)
-            ids = self._file_ids() if query is None else self.select(query)
+            ids = self._all_ids() if query is None else self.select(query)
             applied, done = RulesApplied(book is not None, len(ids)), 0
             for documents, cases in self._groups(ids, applied):
                 undone = [Verdict({}) for _ in cases]
@@ -105,8 +105,8 @@ class Ruling(Editing):
             rules = Rules(self.store, pool)
             yield rules, rules.checked(), pool
 
-    def _file_ids(self) -> list[str]:
-        return [each.id for each in self.store.catalog.all() if not (each.record or is_trail(each))]
+    def _all_ids(self) -> list[str]:
+        return [each.id for each in self.store.catalog.all() if not is_trail(each)]
 
     def _trial_case(self, name: str, pool: "Pool") -> tuple[Document, "Case"]:
         from memex.archive.layout import digest
@@ -168,7 +168,10 @@ class Ruling(Editing):
                     _note_failure(applied, judged, " ".join(verdict.errors))
                 document = transaction.get(judged.id)
                 # A reading that came meanwhile has been through the rules itself.
-                if document is None or document.pieces != judged.pieces:
+                if not document or (document.pieces, document.record) != (
+                    judged.pieces,
+                    judged.record,
+                ):
                     continue
                 before = msgspec.json.encode(document.layers.rules)
                 verdict.apply_to(document)

@@ -142,8 +142,6 @@ class Scheduling(Editing):
 
 def _run_in_worker(kind: type[Scheduling], home: Path, settings: dict[str, Any], job: "Job") -> str:
     with kind(home, settings) as memex:
-        # Index each commit before the next, or a new drop would wait behind a whole load.
-        memex.store.listeners.append(partial(memex.followers.settle, [memex.followers.embedded]))
         return memex._run_job(job)
 
 

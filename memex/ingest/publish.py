@@ -24,7 +24,7 @@ def publish(transaction: Transaction, item: Item, verdict: Verdict | None = None
     id = twin or item.id
     document = transaction.get(id)
     parent = arrival.source and arrival.source.parent
-    is_unwanted = document is None and catalog.state(id) == "purged" and not arrival.deliberate
+    is_unwanted = document is None and not arrival.deliberate and catalog.state(id) == "purged"
     if is_unwanted or (parent and catalog.state(parent) == "purged"):
         outcome = Outcome(id, "purged")
     elif document is None and not (item.staged and item.extraction):
@@ -130,10 +130,11 @@ def _store(
         if verdict:
             verdict.apply_to(document)
         pieces = record_reading(document, item.extraction)
-        was_purged = transaction.catalog.state(document.id) == "purged"
+        is_pending = document.status == "pending"
+        was_purged = is_pending and transaction.catalog.state(document.id) == "purged"
         transaction.put(document, original=item.staged, pieces=pieces)
         queue = transaction.catalog.work
-        if document.status == "pending" and (work := queue.get(document.id)):
+        if is_pending and (work := queue.get(document.id)):
             work.urgent, work.revived = arrival.urgent and work.pages <= _URGENT_PAGES, was_purged
             queue.save(work)
     elif item.staged and item.id == document.id and not transaction.has_original(item.id):

@@ -1,6 +1,7 @@
 """During a long load, index on another core what has been committed so far."""
 
 import gc
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
 
@@ -15,16 +16,17 @@ from memex.workers.pool import Pool, worker_count
 class Indexer:
     """Only a head start: whatever it leaves undone, the writer's own process does at the end."""
 
-    def __init__(self, home: Home) -> None:
-        self._home = home
+    def __init__(self, home: Home, index_here: Callable[[], None]) -> None:
+        self._home, self._index_here = home, index_here
+        self._is_long = False
         self._held = ExitStack()
         self._pool: Pool | None = None
         self._rounds: list[Future[None]] = []
 
     def wake(self) -> None:
-        home = self._home
-        # A daemon does this anyway.
-        if worker_count(home.settings.limits) < 2 or is_locked(home.daemon_lock):
+        """A full group has been committed."""
+        home, self._is_long = self._home, True
+        if worker_count(home.settings.limits) < 2:
             return
         if self._pool is None:
             scratch = self._held.enter_context(Workspace(home.staging))
@@ -32,6 +34,12 @@ class Indexer:
         self._rounds = [each for each in self._rounds if not each.done()]
         if len(self._rounds) < 2:
             self._rounds.append(self._pool.submit(index, home))
+
+    def keep_pace(self) -> None:
+        """Before a commit. Beside a daemon, a new drop must not wait behind a whole load."""
+        if self._is_long and is_locked(self._home.daemon_lock):
+            self.finish()
+            self._index_here()
 
     def finish(self) -> None:
         for each in self._rounds:

@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 from msgspec import Struct
 
 from memex.archive import batches
+from memex.catalog.records import RecordTable
 from memex.catalog.store import Store
 from memex.config import Home
 from memex.document import (
@@ -16,11 +17,13 @@ from memex.document import (
     record_id,
     timestamp,
 )
+from memex.workflows.indexer import Indexer
+from memex.workflows.record_rules import RecordRules, Verdicts
 from memex.workflows.sealing import LONGEST_NAME, Sealed, checked_collection, seal
 
 # The first group is small, so that indexing can start early.
 _FIRST_GROUP, _GROUP_RECORDS, _GROUP_BYTES = 2500, 10_000, 16 << 20
-_ERRORS_KEPT = 100
+_ERRORS_KEPT, _TRIES = 100, 4
 
 State = Literal["new", "changed", "unchanged", "refused"]
 
@@ -55,16 +58,16 @@ class RecordWriter:
     def __init__(
         self,
         store: Store,
+        indexer: Indexer,
         collection: str,
         merge: Merge | None = None,
         revive: bool = False,
         report: Report | None = None,
-        on_full_group: Callable[[], None] = lambda: None,
     ) -> None:
         self.collection = checked_collection(collection)
         self.written = Written()
         self._store, self._merge, self._revive, self._report = store, merge, revive, report
-        self._on_full_group = on_full_group
+        self._indexer, self._rules = indexer, RecordRules(store)
         self._date_order = store.home.settings.dates.order
         self._outcomes: list[Outcome] = []
         self._waiting: list[Sealed] = []
@@ -85,7 +88,7 @@ class RecordWriter:
         if len(self._outcomes) >= self._group or self._bytes >= _GROUP_BYTES:
             self._group = _GROUP_RECORDS
             self.flush()
-            self._on_full_group()
+            self._indexer.wake()
 
     def flush(self) -> None:
         outcomes, waiting = self._outcomes, self._waiting
@@ -101,23 +104,44 @@ class RecordWriter:
         if outcomes and self._report:
             self._report(outcomes)
 
+    def close(self) -> None:
+        """End its workers. What is not flushed is dropped."""
+        self._rules.close()
+        self._indexer.close()
+
     def _commit(self, outcomes: list[Outcome], waiting: list[Sealed]) -> None:
-        self._store.refresh()
-        with self._store.catalog.database.roomy(), self._store.change() as transaction:
-            table = transaction.catalog.records
-            lines = table.shown_lines([outcome.id for outcome in outcomes])
-            pairs = list(zip(outcomes, waiting, strict=True))
-            differing = {o.id for o, each in pairs if o.id in lines and not _has(lines[o.id], each)}
-            stored, latest = table.look_up(differing), dict[str, Sealed]()
-            for outcome, sealed in pairs:
-                id = outcome.id
-                if id not in lines and id not in latest:
-                    latest[id] = sealed
-                elif id in lines and id not in differing:
-                    outcome.state = "unchanged"
-                elif later := self._successor(outcome, sealed, stored.get(id), latest.get(id)):
-                    latest[id] = later
-            transaction.put_records(list(_documents(latest, stored)), stored)
+        store, rules = self._store, self._rules
+        store.refresh()
+        has_rules, verdicts = rules.in_force(), Verdicts()
+        self._indexer.keep_pace()
+        for tries_left in reversed(range(_TRIES)):
+            with store.catalog.database.roomy(), store.change() as transaction:
+                documents, stored = self._plan(transaction.catalog.records, outcomes, waiting)
+                unjudged = rules.apply(verdicts, documents) if has_rules else []
+                if not (unjudged and tries_left):
+                    return transaction.put_records(documents, stored)
+            # Rules may be slow, so they run without the lock, and the plan is then made again.
+            verdicts |= rules.judge(unjudged)
+        return None
+
+    def _plan(
+        self, table: RecordTable, outcomes: list[Outcome], waiting: list[Sealed]
+    ) -> tuple[list[Document], dict[str, Document | None]]:
+        """Set the outcomes. Returns the documents to store, and those that they replace."""
+        lines = table.shown_lines([outcome.id for outcome in outcomes])
+        pairs = list(zip(outcomes, waiting, strict=True))
+        differing = {o.id for o, each in pairs if o.id in lines and not _has(lines[o.id], each)}
+        stored, latest = table.look_up(differing), dict[str, Sealed]()
+        for outcome, sealed in pairs:
+            id = outcome.id
+            outcome.state, outcome.reason, outcome.removed = "new", None, False
+            if id not in lines and id not in latest:
+                latest[id] = sealed
+            elif id in lines and id not in differing:
+                outcome.state = "unchanged"
+            elif later := self._successor(outcome, sealed, stored.get(id), latest.get(id)):
+                latest[id] = later
+        return list(_documents(latest, stored)), stored
 
     def _successor(
         self, outcome: Outcome, incoming: Sealed, stored: Document | None, pending: Sealed | None

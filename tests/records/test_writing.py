@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from memex import Memex
 from memex.archive import batches
+from memex.archive.locks import locked
 from memex.document import Record, record_id
 from memex.errors import UsageError
 from memex.search.entry import Entry
@@ -89,6 +90,33 @@ def test_a_merge_decides_what_is_stored(memex):
     more = [Record("3", {"a": 1}), Record("3", {"b": 2}), Record("3", {"title": "x"})]
     assert states(memex, more, merge=merge) == ["changed", "changed", "refused"]
     assert memex.record("books", "3").fields == BOOKS[2].fields | {"a": 1, "b": 2}
+
+
+def test_rules_run_on_the_merged_record_and_on_request_again(memex):
+    rules = memex.home.path / "rules.fix"
+    rules.write_text('if any_contain(text, "whales")\n add_field("tags[].$append", "sea")\nend\n')
+    memex.write_records("books", BOOKS)
+    assert found(memex, "tag:sea") == {MOBY} and memex.store.catalog.get(EMMA).layers.rules == {}
+
+    def merge(stored, incoming):
+        return Record(stored.key, stored.fields | incoming.fields)
+
+    more = [Record("1", {"copies": 2}), Record("2", {"also": "whales"}), BOOKS[2]]
+    assert states(memex, more, merge=merge) == ["changed", "changed", "unchanged"]
+    assert found(memex, "tag:sea") == {MOBY, WALDEN}
+    rules.unlink()
+    assert memex.apply_rules().changed == 2 and not found(memex, "tag:sea")
+
+
+def test_beside_a_daemon_a_load_leaves_at_most_one_group_to_index(tmp_path, monkeypatch):
+    monkeypatch.setattr(records, "_GROUP_RECORDS", 10)
+    lags = []
+    with Memex(tmp_path / "home") as memex, locked(memex.home.daemon_lock):
+        rows = (Record(str(n), {}) for n in range(40))
+        memex.write_records(
+            "rows", rows, report=lambda _: lags.append(memex.followers.embedded.lag())
+        )
+    assert lags == [10] * 4
 
 
 def test_what_was_removed_returns_only_on_request(memex):
