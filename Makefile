@@ -8,7 +8,7 @@ MEMEX := $(BIN)/memex
 
 run: .venv/run.done bytecode
 	@scripts/system-packages run
-	@echo "The command is $(CURDIR)/$(MEMEX); link it into a folder on your PATH."
+	@echo 'For the memex command in another terminal: export PATH="$(CURDIR)/$(BIN):$$PATH"'
 	@exec $(MEMEX) serve
 
 stack: .venv/run.done bytecode
@@ -46,7 +46,8 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/run.done: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	@echo "Installing memex and its libraries. The first time, this takes a minute or so."
+	@$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	@touch $@
 
 .venv/dev.done: pyproject.toml constraints.txt | $(BIN)/pip

@@ -33,6 +33,17 @@ home_option = click.option(
     callback=_note_home,
     help="The home folder, instead of $MEMEX_HOME or ~/Memex.",
 )
+
+
+class Count(click.IntRange):
+    """A whole number in a range, which the help calls N."""
+
+    name = "whole number"
+
+    def get_metavar(self, *_: Any, **__: Any) -> str:
+        return "N"
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

@@ -1,11 +1,14 @@
 """Commands that find and show documents."""
 
+import os
+import shutil
 import sys
 from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
 from memex.cli.common import (
+    Count,
     complete_id,
     count,
     home_option,
@@ -25,13 +28,18 @@ if TYPE_CHECKING:
 # Unknown options pass, since `-word` is part of the query language.
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("words", metavar="QUERY", nargs=-1, required=True)
-@click.option("--limit", type=click.IntRange(0), default=20, show_default=True)
-@click.option("--offset", type=click.IntRange(0), default=0, help="Skip this many hits.")
+@click.option("--limit", type=Count(0), default=20, show_default=True, help="The most hits.")
+@click.option("--offset", type=Count(0), default=0, help="Skip this many hits.")
 @click.option(
-    "--sort", type=click.Choice(["relevance", "newest", "oldest", "added"]), default="relevance"
+    "--sort",
+    type=click.Choice(["relevance", "newest", "oldest", "added"]),
+    default="relevance",
+    help="The order of the hits.",
 )
 @click.option("--exact", is_flag=True, help="No typos, other word forms or prefixes.")
-@click.option("--engine", type=click.Choice(["embedded", "meilisearch"]))
+@click.option(
+    "--engine", type=click.Choice(["embedded", "meilisearch"]), help="Instead of `search.engine`."
+)
 @json_option
 @home_option
 def search(
@@ -60,15 +68,15 @@ def search(
 @click.command()
 @click.argument("name", required=False)
 @click.option("--key", metavar="JSON", help="Only this key.")
-@click.option("--start-key", metavar="JSON")
-@click.option("--end-key", metavar="JSON")
+@click.option("--start-key", metavar="JSON", help="From this key on, such as [2024].")
+@click.option("--end-key", metavar="JSON", help="Up to this key, such as [2024,{}].")
 @click.option("--group", is_flag=True, help="A count for each key.")
-@click.option("--group-level", type=click.IntRange(0), help="Count by the first N parts of a key.")
+@click.option("--group-level", type=Count(0), help="Count by the first N parts of a key.")
 @click.option("--reduce/--no-reduce", default=True, help="Count the rows, or list them.")
 @click.option("--include-docs", is_flag=True, help="List the rows with their documents.")
-@click.option("--descending", is_flag=True)
-@click.option("--limit", type=click.IntRange(0))
-@click.option("--skip", type=click.IntRange(0), default=0)
+@click.option("--descending", is_flag=True, help="The last key first.")
+@click.option("--limit", type=Count(0), help="The most rows.")
+@click.option("--skip", type=Count(0), default=0, help="Skip this many rows.")
 @json_option
 @home_option
 def view(name: str | None, as_json: bool, **options: Any) -> None:
@@ -93,12 +101,17 @@ def view(name: str | None, as_json: bool, **options: Any) -> None:
         return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
     if not found:
-        return click.echo("No rows.")
+        fields = memex.store.views[name].fields if name in memex.store.views else ()
+        shape = f" A key here is [{', '.join(fields)}]." if len(fields) > 1 else ""
+        return click.echo(plain(f"No rows.{shape}"))
     if "id" in found[0]:
         listed = ((shown(row["key"]), row["id"][:12], shown(row["value"])) for row in found)
         return print_table(("key", "id", "value"), listed)
     counted = (("all" if r["key"] is None else shown(r["key"]), shown(r["value"])) for r in found)
-    return print_table(("key", "value" if "/" in name else "documents"), counted)
+    print_table(("key", "value" if "/" in name else "documents"), counted)
+    if not options["group"] and options["group_level"] is None:
+        click.secho("--group counts each key; --no-reduce lists the documents.", dim=True, err=True)
+    return None
 
 
 @click.command()
@@ -128,7 +141,7 @@ def show(id: str, wants_text: bool, as_json: bool) -> None:
 @json_option
 @home_option
 def open_(id: str, as_json: bool) -> None:
-    """Open a copy of the original, under its own name, and print its path."""
+    """Open a copy of the original. It has its own name, and its path is printed."""
     from memex.ingest.arrival import displayable
 
     memex = open_memex()
@@ -137,7 +150,9 @@ def open_(id: str, as_json: bool) -> None:
         print_json(memex.get(id) | {"path": displayable(path)})
     else:
         click.echo(plain(displayable(path)))
-    if click.launch(path):
+    # With no desktop the viewer is a pager, which must not share the terminal with the shell.
+    has_desktop = sys.platform == "darwin" or os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")
+    if click.launch(path, wait=sys.stdout.isatty() and not has_desktop):
         warn("No program here opens it; the copy is at that path.")
 
 
@@ -158,9 +173,22 @@ def _print_hit(hit: "Hit") -> None:
         marked = click.style(plain(hit.snippet[start:end]), fg="yellow", bold=True)
         parts += [plain(hit.snippet[done:start]), marked]
         done = end
-    if hit.snippet:
-        click.echo(f"    {''.join(parts)}{plain(hit.snippet[done:])}")
+    for line in _wrapped("".join(parts) + plain(hit.snippet[done:])) if hit.snippet else ():
+        click.echo(f"    {line}")
     click.echo()
+
+
+def _wrapped(styled: str) -> list[str]:
+    """Lines that fit a terminal; for a pipe, one line."""
+    width = shutil.get_terminal_size().columns - 4 if sys.stdout.isatty() else sys.maxsize
+    first, *words = styled.split(" ")
+    lines = [first]
+    for word in words:
+        if len(click.unstyle(f"{lines[-1]} {word}")) <= width:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return lines
 
 
 def _joined(value: Any) -> str:

@@ -45,6 +45,8 @@ def flux(file: str, variables: tuple[str, ...]) -> None:
     from memex.flow.context import Context
     from memex.flow.flux import run_file
 
+    if file.lower().endswith(".xml"):
+        raise click.UsageError("That is not Flux; `memex graph` runs a graph's XML file.")
     pairs = [variable.partition("=") for variable in variables]
     for name, equals, value in pairs:
         if not (name and equals):

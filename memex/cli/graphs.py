@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from memex.cli.common import (
+    Count,
     count,
     home_option,
     json_option,
@@ -31,8 +32,8 @@ _PREVIEW_CHARACTERS = 200
 @click.argument("properties", nargs=-1, metavar="[NAME=VALUE]...")
 @click.option("--dump", is_flag=True, help="Check and describe the graph; run nothing.")
 @click.option("--break", "node", metavar="NODE", help="Show what reaches it; write nothing.")
-@click.option("--offset", type=click.IntRange(0), help="Records to pass over before the preview.")
-@click.option("--rows", type=click.IntRange(0), help="Records in the preview, instead of 10.")
+@click.option("--offset", type=Count(0), help="Records to pass over before the preview.")
+@click.option("--rows", type=Count(0), help="Records in the preview, instead of 10.")
 @json_option
 @home_option
 def graph(
@@ -51,6 +52,8 @@ def graph(
 
     if not all("=" in each for each in properties):
         raise click.UsageError("Give each property as NAME=VALUE.")
+    if file.lower().endswith(".flux"):
+        raise click.UsageError("That is a Flux file; `memex flux` runs it.")
     given = dict(each.split("=", 1) for each in properties)
     loaded = Graph("", given, open_memex=cache(open_memex)).load(file)
     if stop := Break(node) if node is not None else loaded.break_node:

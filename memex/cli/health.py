@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 @json_option
 @home_option
 def status(as_json: bool) -> None:
-    """Counts, the time left on a backlog, each follower's lag, and each schedule's last result."""
+    """Show counts, the backlog, each follower's lag and schedules."""
     print_status(open_memex().status(), as_json)
 
 
@@ -50,7 +50,7 @@ def doctor(as_json: bool) -> None:
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context
 def completion(context: click.Context, shell: str) -> None:
-    """Print the shell's completion script: `eval "$(memex completion bash)"`."""
+    """Print the shell's completion script. Use it so: `eval "$(memex completion bash)"`."""
     from click.shell_completion import shell_complete
 
     shell_complete(context.find_root().command, {}, "memex", "_MEMEX_COMPLETE", f"{shell}_source")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memex.cli.common import count, home_option, json_option, open_memex, print_json, warn
+from memex.cli.common import Count, count, home_option, json_option, open_memex, print_json, warn
 from memex.flow.loader.formats import ENDINGS
 
 if TYPE_CHECKING:
@@ -20,12 +20,12 @@ _ALIKE_LISTED = 10
 
 
 @click.command()
+@click.argument("path", metavar="[FILE]", required=False)
 @click.option("-f", "--format", help=f"{', '.join(ENDINGS)}. By default the file's ending tells.")
 @click.option(
     "--file",
     type=click.Path(readable=False, allow_dash=True),
-    default="-",
-    help="What to load, instead of standard input.",
+    help="The same as FILE. Without one, standard input is loaded.",
 )
 @click.option("--gzip", is_flag=True, expose_value=False, help="Not needed: memex sees it.")
 @click.option("--with-replace-mode", "replace", is_flag=True, help="Replace records, not merge.")
@@ -40,7 +40,7 @@ _ALIKE_LISTED = 10
     "-b",
     "--backpressure",
     "--num-connections",
-    type=click.IntRange(min=1),
+    type=Count(min=1),
     default=100,
     help="The most requests in flight (100).",
 )
@@ -56,10 +56,15 @@ _ALIKE_LISTED = 10
 @click.version_option(package_name="memex", prog_name="memex")
 @json_option
 @home_option
-def ingest(file: str, priority: bool, force: bool, as_json: bool, **options: Any) -> None:
+def ingest(
+    path: str | None, file: str | None, priority: bool, force: bool, as_json: bool, **options: Any
+) -> None:
     """Load RDF or JSON lines in bulk, one record for each subject."""
+    if path is not None and file is not None:
+        raise click.UsageError("Name one file at a time.")
+    file = next(each for each in (path, file, "-") if each is not None)
     if file == "-" and sys.stdin.isatty():
-        raise click.UsageError("There is nothing to load. Name a --file, or pipe the data in.")
+        raise click.UsageError("There is nothing to load. Name a file, or pipe the data in.")
     if options["host"]:
         options["token"] = options["token"] or os.environ.get("CMWELL_TOKEN")
     flags = tuple(name for name, is_on in (("priority", priority), ("force", force)) if is_on)

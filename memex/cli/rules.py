@@ -23,6 +23,7 @@ _DERIVED = ("year", "month", "day", "date_source")
 
 
 @click.group()
+@home_option
 def rules() -> None:
     """Try the rules in rules.fix, or run them again."""
 
@@ -55,7 +56,7 @@ def test(file: str, as_json: bool) -> None:
 @json_option
 @home_option
 def apply(query: tuple[str, ...], as_json: bool) -> None:
-    """Run the rules again, on all files or on what matches a query exactly."""
+    """Run the rules again. Without a query, which must match exactly, they run on all files."""
     memex = open_memex()
     with progress_bars() as progress:
         applied = memex.apply_rules(query_of(query) if query else None, progress=progress)

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import click
 
-from memex.cli.common import home_option, open_memex, plain, warn
+from memex.cli.common import Count, home_option, open_memex, plain, warn
 from memex.cli.stack import open_stack
 from memex.cli.taking import announce
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.option("--host", metavar="ADDRESS", help="Listen here, instead of on 127.0.0.1.")
-@click.option("--port", type=click.IntRange(0, 65535), help="Instead of 8765; 0 takes a free one.")
+@click.option("--port", type=Count(0, 65535), help="Instead of 8765; 0 takes a free one.")
 @click.option("--stack", is_flag=True, help="Run CouchDB and Meilisearch too.")
 @home_option
 def serve(host: str | None, port: int | None, stack: bool) -> None:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 @click.group()
 @home_option
 def stack() -> None:
-    """Run CouchDB, Meilisearch and Tika on this machine, without root or Docker."""
+    """Run CouchDB, Meilisearch and Tika on this machine. They need neither root nor Docker."""
 
 
 @stack.command()
@@ -21,7 +21,7 @@ def stack() -> None:
 @json_option
 @home_option
 def up(with_tika: bool, as_json: bool) -> None:
-    """Start the servers, installing them if need be, and point this home at them."""
+    """Start the servers, and point this home at them. Missing ones are installed."""
     servers = open_stack()
     servers.up(with_tika)
     _show(servers, as_json)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from memex.cli.common import (
+    Count,
     complete_id,
     count,
     home_option,
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("id", shell_complete=complete_id)
-@click.option("--limit", type=click.IntRange(1), default=10, show_default=True)
+@click.option("--limit", type=Count(1), default=10, show_default=True, help="The most hits.")
 @json_option
 @home_option
 def related(id: str, limit: int, as_json: bool) -> None:
@@ -39,8 +40,9 @@ def related(id: str, limit: int, as_json: bool) -> None:
 
 
 @click.group()
+@home_option
 def trail() -> None:
-    """Make and follow trails: ordered, annotated paths through documents."""
+    """Make and follow trails. A trail is an ordered, annotated path through documents."""
 
 
 def _subcommand(name: str) -> Callable[[Callable[..., None]], click.Command]:
@@ -58,7 +60,7 @@ def new(name: str, note: str, as_json: bool) -> None:
 @_subcommand("add")
 @click.argument("name")
 @click.argument("id", shell_complete=complete_id)
-@click.option("--page", type=int)
+@click.option("--page", type=int, metavar="N", help="The page that the step is on.")
 @click.option("--quote", default="", help="A passage of the document.")
 @click.option("--note", default="", help="Why this step is here.")
 def add(name: str, id: str, as_json: bool, **options: Any) -> None:
@@ -144,7 +146,7 @@ def delete(name: str, as_json: bool) -> None:
 @click.argument("goal", metavar="B", shell_complete=complete_id)
 @click.option("--save", metavar="NAME", help="Keep the chain as a trail.")
 def between(start: str, goal: str, save: str | None, as_json: bool) -> None:
-    """Propose the strongest chain of associations from one document to another."""
+    """Propose the strongest chain of associations from A to B."""
     memex = open_memex()
     chain = memex.between(start, goal)
     if save is not None:

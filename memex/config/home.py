@@ -26,6 +26,7 @@ class Home:
         self.cache = self.index / "cache"
         self.stack = self.path / "stack"
         self.rejects = self.path / "rejects"
+        self.rules = self.path / "rules.fix"
         self.settings_file = self.path / "memex.toml"
         self.stack_settings_file = self.stack / "settings.toml"
         self.settings = load_settings(self.settings_file, self.stack_settings_file, settings)
@@ -42,7 +43,7 @@ class Home:
     def own_paths(self) -> list[Path]:
         """What memex must never take in: its archive, its working files and its secrets."""
         folders = [self.processed, self.staging, self.index, self.locks, self.stack, self.rejects]
-        others = [self.path / name for name in ("rules.fix", "archive-id", "mirrors")]
+        others = [self.rules, self.path / "archive-id", self.path / "mirrors"]
         return [*folders, self.token, self.settings_file, self.log, *others]
 
     def _refuse_overlaps(self) -> None:

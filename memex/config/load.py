@@ -18,6 +18,14 @@ T = TypeVar("T")
 
 _PREFIX = "MEMEX_"
 _SECRETS = ("password", "key")
+_TYPE_NAMES = {
+    "`array`": "a list",
+    "`object`": "a section",
+    "`str`": "a text",
+    "`int`": "a whole number",
+    "`float`": "a number",
+    "`bool`": "true or false",
+}
 _URL_CREDENTIALS = re.compile(r"(?<=://).*@")
 
 
@@ -48,7 +56,9 @@ def _converted(values: object, kind: type[T], complaint: str) -> T:
         return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:
         problem = str(error).replace("`$.", "`")
-        raise SettingsError(f"{complaint}: {problem}.") from None
+        remedy = 'Write a list, also for one item: ["…"].' if "Expected `array`" in problem else ""
+        problem = re.sub("|".join(_TYPE_NAMES), lambda found: _TYPE_NAMES[found[0]], problem)
+        raise SettingsError(f"{complaint}: {problem}.", remedy) from None
 
 
 def _overlaid(earlier: Any, later: Any) -> Any:
@@ -82,8 +92,12 @@ def _read(path: Path) -> dict[str, Any]:
         return tomllib.loads(path.read_text("utf-8-sig"))
     except FileNotFoundError:
         return {}
-    except (tomllib.TOMLDecodeError, UnicodeError) as error:
-        raise SettingsError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+    except UnicodeError:
+        raise SettingsError(f"{path} is not in UTF-8.", "Save it in that encoding.") from None
+    except tomllib.TOMLDecodeError as error:
+        is_value = str(error).startswith("Invalid value")
+        remedy = 'Put text and paths in straight quotes: "~/Notes".' if is_value else ""
+        raise SettingsError(f"{path} is not valid TOML: {error}.", remedy) from None
 
 
 def _known() -> dict[str, Any]:
@@ -109,12 +123,19 @@ def _refuse_unknown(values: Mapping[str, Any], origin: str) -> None:
         is_section = isinstance(value, dict) and top != "views"
         for name in [f"{top}.{inner}" for inner in value] if is_section else [top]:
             if name not in known:
-                meant = nearest(name, known)
-                if origin.startswith(_PREFIX):
-                    meant = f"{meant}`, as `{_PREFIX}{meant.upper().replace('.', '__')}"
-                raise SettingsError(
-                    f"Unknown setting `{name}` in {origin}.", f"Did you mean `{meant}`?"
-                )
+                cause = f"Unknown setting `{name}` in {origin}."
+                raise SettingsError(cause, _what_was_meant(name, known, origin))
+
+
+def _what_was_meant(name: str, known: Mapping[str, Any], origin: str) -> str:
+    section, _, last = name.rpartition(".")
+    # A line added at the end of a file falls into the last section.
+    if last in ("inbox", "processed", "keep", "exclude") and origin.endswith(".toml"):
+        return f"Move `{last}` to the top of the file, above [{section}] and every other section."
+    meant = nearest(name, known)
+    if origin.startswith(_PREFIX):
+        return f"Did you mean `{meant}`, as `{_PREFIX}{meant.upper().replace('.', '__')}`?"
+    return f"Did you mean `{meant}`?"
 
 
 def _environment() -> Iterator[tuple[str, dict[str, Any]]]:

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 import shutil
 import sys
 from collections.abc import Callable, Iterator
@@ -21,6 +22,8 @@ from memex.ingest.inbox import is_synced
 from memex.workers.pool import Pool
 
 _LOW_SPACE = 1 << 30
+# A script's model, such as `Latin`, has a capital.
+_LANGUAGE_CODE = re.compile(r"[a-z]{3}(_\w+)?|(script/)?[A-Z]\w+")
 _REINSTALL = "Install memex again."
 
 
@@ -49,6 +52,8 @@ def _probes(store: Store, followers: Followers) -> Iterator[tuple[str, Callable[
     yield "inbox", partial(_inbox, home)
     for folder in home.kept:
         yield "kept folder", partial(_folder, str(folder), os.R_OK)
+    if home.rules.exists():
+        yield "rules", partial(_rules, store)
     libmagic = "brew install libmagic" if sys.platform == "darwin" else "sudo apt install libmagic1"
     yield "file types", partial(_library, home, "magic", f"Install libmagic: {libmagic}")
     yield "Tika", partial(_library, home, "iscc_tika", _REINSTALL)
@@ -93,6 +98,15 @@ def _folder(path: str, access: int) -> str:
     return path
 
 
+def _rules(store: Store) -> str:
+    from memex.ingest.rules import Rules
+
+    home = store.home
+    with Workspace(home.staging) as folder, Pool(home.settings.limits, folder) as pool:
+        Rules(store, pool).checked()
+    return str(home.rules)
+
+
 def _library(home: Home, module: str, remedy: str) -> str:
     with Workspace(home.staging) as folder, Pool(home.settings.limits, folder) as pool:
         try:
@@ -118,6 +132,11 @@ def _languages(store: Store) -> str:
     installed = languages.installed_languages(settings)
     wanted = settings.ocr.languages or (() if installed else ("eng",))
     if missing := [language for language in wanted if language not in installed]:
+        if not all(map(_LANGUAGE_CODE.fullmatch, missing)):
+            raise MemexError(
+                f"Tesseract knows no language {', '.join(missing)}, so scans wait as pending.",
+                'Give `ocr.languages` as codes of three letters, such as ["eng", "deu"].',
+            )
         raise MemexError(
             f"Tesseract has no data for {', '.join(missing)}, so scans wait as pending.",
             languages.install_hint(*missing),

@@ -52,6 +52,10 @@ class Hints(events.FileSystemEventHandler):
         try:
             observer.schedule(self, self._root, recursive=True, event_filter=_WANTED)
             observer.start()
+        except FileNotFoundError:
+            # It went just now, and a new folder may get the same inode.
+            self._watched = None
+            raise
         except OSError as error:
             log.warning("No events for %s (%s); scans will find its files.", self._root, error)
         else:

@@ -65,6 +65,19 @@ def test_a_terminal_gets_highlights_and_no_foreign_escapes(home):
     assert "\x1b]" not in output and "\x1b[2J" not in output
 
 
+def test_a_snippet_is_wrapped_to_the_terminal(home, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "16")
+    output = on_terminal(MEMEX, "--home", home, "search", "meet")
+    assert "\n    on Saturday." in output
+
+
+def test_doctor_names_wrong_rules_and_language_names(tmp_path):
+    write(tmp_path / "rules.fix", 'add_feild("a", "b")')
+    write(tmp_path / "memex.toml", '[ocr]\nlanguages = ["german"]')
+    output = run(tmp_path, "doctor", status=1).stdout
+    assert "Did you mean add_field?" in output and "codes of three letters" in output
+
+
 def test_a_terminal_gets_a_progress_bar(tmp_path):
     note = write(tmp_path / "a.txt", "one")
     assert "Archiving" in on_terminal(MEMEX, "--home", tmp_path / "h", "add", note)
@@ -107,6 +120,8 @@ def test_open_hands_the_desktop_a_copy_under_its_own_name(home, tmp_path):
         (["view", "by_dat"], 1, "Did you mean `by_date`"),
         (["view", "by_date", "--key", "[2017"], 2, "not valid JSON"),
         (["view", "by_date", "--group-level", "1", "--no-reduce"], 2, "Grouping"),
+        (["ingest", "people.csv"], 2, "The ending of people.csv tells no format"),
+        (["graph", "books.flux"], 2, "`memex flux` runs it"),
         (["view", "mine/all"], 2, "CouchDB is not set up"),
         (["search", "x", "--engine", "meilisearch"], 2, "Meilisearch is not set up"),
     ],

@@ -24,5 +24,10 @@ def format_of(given: str | None, file_name: str = "") -> str:
     ending = PurePath(path.stem).suffix if path.suffix in _PACKED else path.suffix
     if name := _NAMES.get("".join(filter(str.isalnum, (given or ending).lower()))):
         return name
-    cause = f"There is no format {given[:40]!r}." if given else "The format is not given."
-    raise UsageError(cause, f"Name one of {', '.join(ENDINGS)}.")
+    remedy = f"Name one of {', '.join(ENDINGS)}."
+    if given:
+        raise UsageError(f"There is no format {given[:40]!r}.", remedy)
+    if not path.name:
+        raise UsageError("The format is not given.", remedy)
+    others = "`memex add` archives any file, and `memex graph` makes records of CSV, JSON or XML."
+    raise UsageError(f"The ending of {file_name} tells no format.", f"{remedy} {others}")
