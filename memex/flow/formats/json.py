@@ -27,7 +27,6 @@ from memex.flow.source import Source
 _decode = msgspec.json.Decoder(float_hook=Number).decode
 _split = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _escaped_colon = re.compile(rb"\\u003[aA]").search
-_starts_spaced = re.compile(rb'\{"[^"]*": ').match
 _encode = msgspec.json.Encoder(enc_hook=lambda number: msgspec.Raw(number.text)).encode
 _has_control = re.compile(r"\\u00").search
 _SPACE = re.compile(r"[ \t\r\n]*")
@@ -70,10 +69,7 @@ def _check_colons(encoded: bytes, data: bytes) -> None:
 
 def _wanted_part(data: bytes, is_wanted: Callable[[str], bool]) -> Fields:
     members = _split(data)
-    encoded = _encode(members)
-    # No need to count if all that is missing is a space after each colon and comma.
-    if len(data) - len(encoded) != 2 * len(members) - 1 or not _starts_spaced(data):
-        _check_colons(encoded, data)
+    _check_colons(_encode(members), data)
     fields = {}
     for name in filter(is_wanted, members):
         fields[name] = value = _decode(members[name])
@@ -101,13 +97,6 @@ def _exact_values(text: str, build: Callable[[Pairs], Fields]) -> Iterator[Any]:
 
 def _refuse(word: str) -> None:
     raise ValueError(f"{word} is no JSON value")
-
-
-def parse_json(text: str) -> Any:
-    values = list(json_values(text))
-    if len(values) != 1:
-        raise JsonError(f"This is not one JSON value, but {len(values)}.")
-    return values[0]
 
 
 def read_json(source: Source, path: str = "") -> Iterator[Fields]:

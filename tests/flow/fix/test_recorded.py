@@ -13,7 +13,7 @@ from memex.flow.context import Context
 from memex.flow.errors import FlowError, ScriptError
 from memex.flow.fix.script import Script
 from memex.flow.fix.values import ExecutionError
-from memex.flow.formats.json import parse_json, to_json
+from memex.flow.formats.json import json_values, to_json
 from memex.flow.record import new_record
 
 
@@ -30,11 +30,11 @@ def result_of(script, record, out):
     out.seek(0)
     out.truncate()
     try:
-        result = script(new_record(parse_json(record), "1"))
+        result = script(new_record(*json_values(record), "1"))
     except FlowError as error:
         return "execution error" if isinstance(error.__cause__, ExecutionError) else "process error"
     text = out.getvalue() + ("" if result is None else to_json(result))
-    return "same" if text == to_json(parse_json(record)) else text
+    return "same" if text == to_json(*json_values(record)) else text
 
 
 @pytest.mark.parametrize(("fix", "records", "expected"), list(recorded()))
