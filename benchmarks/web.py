@@ -51,7 +51,7 @@ class Client:
 
     def fetch(self, method: str, path: str, body: object = None) -> tuple[float, bytes]:
         """The milliseconds until the whole answer is there, and the answer."""
-        content = None if body is None else json.dumps(body).encode()
+        content = body if isinstance(body, bytes | None) else json.dumps(body).encode()
         start = time.perf_counter()
         self._connection.request(method, path, content, self._headers)
         response = self._connection.getresponse()
