@@ -42,6 +42,8 @@ INTERFACES = ("command", "library", "api", "page")
 ROUNDS = {"command": 2, "library": 3, "api": 3, "page": 3}
 # A job grows if it takes this many times as long on the large home, and a person could tell.
 GROWTH, NOTICEABLE_SECONDS = 2, 0.1
+# A run that takes longer is reported at once.
+LONG_SECONDS = 3
 QUICK = [*listed.FINDING, *listed.TRAILS, *listed.CHANGING]
 JOBS = [*QUICK, *listed.PURGING, *listed.WHOLE_ARCHIVE]
 
@@ -89,11 +91,9 @@ def run_command(home: Path, job: Job, values: Values) -> float:
     if job.command in ("watch", "serve"):
         return time_start(home, job.command)
     words = shlex.split(filled(job.command, values, shlex.quote))
-    # Lest `memex open` start a viewer.
-    return timed(
-        [MEMEX, "--home", home, *words],
-        env=os.environ | {"PATH": ""} if words[0] == "open" else None,
-    )[0]
+    # With no programs to be found, `memex open` starts no viewer.
+    changed = {"PATH": ""} if words[0] == "open" else {}
+    return timed([MEMEX, "--home", home, *words], env=os.environ | changed)[0]
 
 
 def run_call(memex: Memex, job: Job, values: Values) -> float:
@@ -102,7 +102,8 @@ def run_call(memex: Memex, job: Job, values: Values) -> float:
     return time.perf_counter() - start
 
 
-def run_route(client: Client, line: str, values: Values) -> float:
+def run_route(client: Client, interface: str, job: Job, values: Values) -> float:
+    line = job.api if interface == "api" else f"GET {job.page}"
     method, path, body = [*line.split(" ", 2), ""][:3]
     body = filled(body, values)
     content = Path(body[1:]).read_bytes() if body[:1] == "@" else body.encode() or None
@@ -133,9 +134,7 @@ def runner(memex: Memex, interface: str) -> Iterator[Callable[[Job, Values], flo
         with memex_serving(memex.home.path) as (client, _):
             if gaps := missing(client):
                 sys.exit(f"No job times {', '.join(gaps)}.")
-            yield lambda job, v: run_route(
-                client, job.api if interface == "api" else f"GET {job.page}", v
-            )
+            yield partial(run_route, client, interface)
 
 
 def measure(home: Path, jobs: list[Job], interfaces: list[str], rounds: int | None) -> Times:
@@ -150,7 +149,9 @@ def measure(home: Path, jobs: list[Job], interfaces: list[str], rounds: int | No
                     with open(values["zip"], "wb") as target:
                         memex.export_trail("Reading", target)
                     for job in filter(lambda job: getattr(job, interface), jobs):
-                        times[job.name, interface].append(run(job, values))
+                        times[job.name, interface].append(seconds := run(job, values))
+                        if seconds > LONG_SECONDS:
+                            print(f"{job.name}, {interface}: {seconds:.1f} s", file=sys.stderr)
                     # Or each run would leave more trails than the last.
                     memex.rm([each.id for each in memex.trails() if each.name != "Reading"])
     return times

@@ -57,7 +57,8 @@ def _open_and_close(memex: Memex, _: Values) -> None:
 _NOTE = '{"ids": ["<note>"]}'
 
 FINDING = [
-    Job("open a home", "completion bash", _open_and_close),
+    Job("shell completion", "completion bash"),
+    Job("open a home", "", _open_and_close),
     Job("status", "status", lambda m, v: m.status(), "GET /api/status", "/activity"),
     Job("failed files", "", lambda m, v: m.with_status("failed"), "GET /api/status/failed"),
     Job("doctor", "doctor", lambda m, v: m.doctor()),

@@ -7,7 +7,7 @@ from typing import Any
 from tantivy import DocAddress, Order, Query, Searcher
 
 from memex.search import snippets
-from memex.search.embedded.queries import DOCUMENTS, Translator, words_query
+from memex.search.embedded.queries import Translator, words_query
 from memex.search.embedded.schema import LONG_TEXT, stored_entry, stored_passage
 from memex.search.entry import text_or_nothing
 from memex.search.model import FACET_VALUES, FACETS, Facets, Hit, Request, top_values
@@ -15,6 +15,8 @@ from memex.search.query import Node, Term, effective_sort, wanted
 from memex.search.variants import Variant, variants
 from memex.text import spelling
 
+# Reading one stored row takes about as long as walking past this many ids in the dictionary.
+_ID_TERMS_PER_ROW = 20
 _ORDERS: dict[str, dict[str, Any]] = {
     "relevance": {"weight_by_field": "brevity"},
     "newest": {"order_by_field": "by_date"},
@@ -29,7 +31,11 @@ class Snapshot:
 
     def ids(self, tree: Node) -> list[str]:
         query = _Lookup(self.searcher, self._languages).translator.matching(tree)
-        return sorted(self._live_terms("id", query))
+        searcher, few = self.searcher, self.searcher.num_docs // _ID_TERMS_PER_ROW + 1
+        hits = searcher.search(query, few, False).hits
+        if len(hits) < few:
+            return sorted(stored_entry(searcher.doc(address)).id for _, address in hits)
+        return sorted(id for id, count in searcher.terms_with_prefix("id", "", query) if count)
 
     def search(
         self, tree: Node, request: Request, text: Callable[[str], str]
@@ -81,9 +87,6 @@ class Snapshot:
             name: top_values({b["key"]: b["doc_count"] for b in answer[name]["buckets"]})
             for name in FACETS
         }
-
-    def _live_terms(self, field: str, query: Query = DOCUMENTS) -> list[str]:
-        return [term for term, count in self.searcher.terms_with_prefix(field, "", query) if count]
 
     @cached_property
     def _languages(self) -> list[str]:
