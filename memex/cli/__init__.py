@@ -1,5 +1,6 @@
 """The `memex` command: a thin skin on the library."""
 
+import gc
 import importlib
 import logging
 import signal
@@ -8,7 +9,8 @@ import sys
 import click
 
 from memex.cli.common import LogLines, home_option, plain
-from memex.errors import MemexError, describe, nearest
+from memex.cli.mistakes import HelpfulGroup
+from memex.errors import MemexError, describe
 
 # Each command's module, in the order of the help. It is imported only when it is needed.
 _COMMANDS = {
@@ -27,7 +29,7 @@ _COMMANDS = {
 }
 
 
-class _Commands(click.Group):
+class _Commands(HelpfulGroup):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [name for names in _COMMANDS.values() for name in names]
 
@@ -38,9 +40,7 @@ class _Commands(click.Group):
                 return next(
                     c for c in members if isinstance(c, click.Command) and c.name == cmd_name
                 )
-        if not ctx.resilient_parsing:
-            meant = nearest(cmd_name, self.list_commands(ctx))
-            ctx.fail(f"No such command {cmd_name!r}. Did you mean `{meant}`?")
+        self.no_such_command(ctx, cmd_name)
         return None
 
 
@@ -59,6 +59,8 @@ def cli(verbose: bool) -> None:
 def main() -> None:
     # So that a command cleans up after itself, as it does for Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Records and documents hold no cycles, yet the collector would walk them again and again.
+    gc.set_threshold(50_000)
     try:
         cli(prog_name="memex")
     except Exception as error:

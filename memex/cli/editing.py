@@ -50,10 +50,12 @@ def tag(
     removed: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Add or remove tags: `memex tag 3f2a9c tax 2024 --remove draft`."""
+    """Add or remove tags. For example: `memex tag 3f2a9c tax 2024 --remove draft`."""
     memex = open_memex()
     named = [*ids[:1], *(word for word in ids[1:] if _is_id(memex, word))] if query is None else []
     tags = [word for word in ids if word not in named] + list(added)
+    if named and not _HEX.fullmatch(named[0].strip()):
+        raise UsageError(f"{named[0]!r} is not an id.", "The ids come first: memex tag ID TAG...")
     if not tags and not removed:
         raise UsageError("Name a tag to add, or one to --remove: memex tag ID TAG...")
     _report("Tagged", memex.tag(_select(memex, named, query), tags, removed), as_json)
@@ -109,7 +111,7 @@ def restore(ids: tuple[str, ...], query: str | None, as_json: bool) -> None:
 def purge(
     ids: tuple[str, ...], query: str | None, whole_trash: bool, yes: bool, as_json: bool
 ) -> None:
-    """Remove documents for good, from the archive, the index and the servers."""
+    """Remove documents for good. They leave the archive, the index and the servers."""
     memex = open_memex()
     if whole_trash and (ids or query is not None):
         raise UsageError("--trash takes no ids and no query.")

@@ -1,6 +1,5 @@
 """Commands for graphs and feeds."""
 
-import gc
 import io
 import sys
 from functools import cache
@@ -70,8 +69,6 @@ def graph(
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A writer's output is data, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8")
-    # Records hold no cycles, and a SORT would have the collector walk them again and again.
-    gc.set_threshold(100_000)
     result = loaded.run()
     for warning in result.warnings:
         warn(warning)

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import click
 
@@ -36,6 +36,9 @@ def serve(host: str | None, port: int | None, stack: bool) -> None:
     def web_app(memex: "Memex") -> Iterator[None]:
         settings = replace(memex.home.settings.web, **given)
         with serving(memex, settings) as site:
+            if not settings.port:
+                # The link must outlast a change of the settings.
+                given["port"] = urlsplit(site.url).port or 0
             if not is_loopback(settings.host):
                 warn("Other machines can connect, unencrypted. Use a TLS proxy; see docs/web.md.")
             if _prints_to_journal():

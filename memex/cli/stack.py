@@ -37,6 +37,20 @@ def down(as_json: bool) -> None:
     servers = open_stack()
     servers.down()
     _show(servers, as_json)
+    if servers.status() and not as_json:
+        click.echo("This home waits for `memex stack up`; `memex stack remove` ends that.")
+
+
+@stack.command()
+@click.confirmation_option(
+    help="Do not ask.",
+    prompt="Delete the servers' data and settings? Databases that you made there go too.",
+)
+@home_option
+def remove() -> None:
+    """Do without the servers again. They stop and their data goes; the archive stays."""
+    open_stack().remove()
+    click.echo("This home runs no servers of its own.")
 
 
 @stack.command()

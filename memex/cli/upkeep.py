@@ -29,7 +29,10 @@ from memex.errors import NotFoundError
 @json_option
 @home_option
 def verify(repair: bool, as_json: bool) -> None:
-    """Check the structure, every hash, and that catalog and followers agree."""
+    """Check the archive: its structure and every hash.
+
+    The catalog, the search index, the servers and the mirrors are compared with it.
+    """
     with progress_bars() as progress:
         result = open_memex().verify(repair=repair, progress=progress)
     if as_json:
@@ -87,6 +90,7 @@ def retry(ids: tuple[str, ...], asks: bool, password_file: IO[str] | None, as_js
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False))
 @click.argument("words", metavar="[QUERY]", nargs=-1)
+@click.option("--query", help="Only what matches this exactly; the same as QUERY.")
 @click.option(
     "--by",
     "layout",
@@ -96,8 +100,11 @@ def retry(ids: tuple[str, ...], asks: bool, password_file: IO[str] | None, as_js
 )
 @json_option
 @home_option
-def export(folder: str, words: tuple[str, ...], layout: str, as_json: bool) -> None:
+def export(
+    folder: str, words: tuple[str, ...], query: str | None, layout: str, as_json: bool
+) -> None:
     """Write a tree to browse without memex. `memex add` takes it back with your edits."""
+    words += () if query is None else (query,)
     memex, query = open_memex(), query_of(words)
     if words and not memex.select(query):
         raise NotFoundError(f"No document matches {query!r} exactly.")
@@ -116,7 +123,7 @@ def export(folder: str, words: tuple[str, ...], layout: str, as_json: bool) -> N
 @json_option
 @home_option
 def sync(as_json: bool) -> None:
-    """Bring every follower up to date, and exit."""
+    """Bring the index, servers and mirrors up to date, and exit."""
     state = open_memex().sync()
     print_status(state, as_json)
     sys.exit(1 if any(each.error or each.refused for each in state.followers.values()) else 0)

@@ -1,6 +1,7 @@
 """The local servers of one home."""
 
 import logging
+import shutil
 import threading
 import tomllib
 from collections.abc import Iterator
@@ -59,6 +60,16 @@ class Stack:
     def down(self) -> None:
         """Stop them all. Their data stays, and they catch up after the next `up`."""
         self._down(self.servers())
+
+    def remove(self) -> None:
+        """Stop them and point the home away. Their data goes, since no purge would reach it."""
+        with self._lock():
+            servers = self.servers()
+            _stop(servers)
+            self._point_at([])
+            for server in servers:
+                if server.folder.exists():
+                    shutil.rmtree(server.folder)
 
     @contextmanager
     def running(self, with_tika: bool = False) -> Iterator[None]:

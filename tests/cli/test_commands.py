@@ -121,6 +121,8 @@ def test_open_hands_the_desktop_a_copy_under_its_own_name(home, tmp_path):
         (["view", "by_date", "--key", "[2017"], 2, "not valid JSON"),
         (["view", "by_date", "--group-level", "1", "--no-reduce"], 2, "Grouping"),
         (["ingest", "people.csv"], 2, "The ending of people.csv tells no format"),
+        (["tag", "tax", "abcdef123456"], 2, "The ids come first"),
+        (["export", "/nowhere", "--query", "tag:none"], 1, "No document matches"),
         (["graph", "books.flux"], 2, "`memex flux` runs it"),
         (["view", "mine/all"], 2, "CouchDB is not set up"),
         (["search", "x", "--engine", "meilisearch"], 2, "Meilisearch is not set up"),

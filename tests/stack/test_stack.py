@@ -50,6 +50,12 @@ def test_up_is_repeatable_and_a_restart_keeps_ports_secrets_and_data(new_home):
     files = [path for path in (home / "stack").rglob("*") if path.is_file()]
     assert {path.stat().st_mode & 0o077 for path in files} == {0}
 
+    run(home, "stack", "remove", input="n", status=1)
+    assert running(home)
+    run(home, "stack", "remove", "--yes")
+    assert stack(home, "status") == {} and not list((home / "stack").rglob("*.couch"))
+    assert "no problems" in run(home, "verify").stdout
+
 
 def test_a_copied_home_gets_servers_of_its_own(new_home):
     home, copy = new_home(), new_home("copy")

@@ -1,6 +1,7 @@
 """Flux: Metafacture's language for chains of modules."""
 
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +20,10 @@ def run_file(path: str | Path, context: Context) -> None:
             script = source.read()
     except FlowError as error:
         raise ScriptError(error.cause, "A script is a text file in UTF-8.") from error
+    # Only `*` hands variables on, as to a Fix file.
+    for name in () if re.search(r"[(,]\s*\*", script) else context.variables:
+        if not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", script):
+            print(f"{path} has no variable `{name}`, so its value is not used.", file=context.log)
     run_text(script, context, str(path), (context.folder / path).parent)
 
 
