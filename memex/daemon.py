@@ -18,6 +18,7 @@ from memex.facade.memex import Memex
 log = logging.getLogger(__name__)
 
 _TRIM_SECONDS = 10
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 # Runs beside the watchers for as long as they do.
 Service = Callable[[Memex], AbstractContextManager[object]]
@@ -37,6 +38,7 @@ class Daemon:
         """Call this in the main thread. `announce` is called whenever watching has begun."""
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._end)
+        _keep_heaps_small()
         with _log_file(self._memex.home):
             while not self._is_ending:
                 with self._memex as memex, ExitStack() as services:
@@ -78,6 +80,15 @@ class Daemon:
     def _settings_state(self) -> list[int | None]:
         files = (self._memex.home.settings_file, self._memex.home.stack_settings_file)
         return [file.stat().st_ctime_ns if file.exists() else None for file in files]
+
+
+def _keep_heaps_small() -> None:
+    """glibc raises these as work goes on, and `malloc_trim` spares the top of a thread's heap."""
+    import ctypes
+
+    if option := getattr(ctypes.CDLL(None), "mallopt", None):
+        option(_M_TRIM_THRESHOLD, 1 << 20)
+        option(_M_MMAP_THRESHOLD, 4 << 20)
 
 
 def _give_back_memory() -> None:
