@@ -99,10 +99,12 @@ class Catalog:
     def with_status(self, status: Status, limit: int = -1) -> list[Document]:
         return list(self._documents("status = ? AND state = 'visible' LIMIT ?", status, limit))
 
-    def trashed(self) -> list[Document]:
+    def trashed(self, limit: int = -1) -> list[Document]:
         # Naming every status lets the index serve.
         statuses = "status IN ('ok', 'pending', 'locked', 'failed')"
-        return list(self._documents(f"{statuses} AND state = 'trashed' ORDER BY seq DESC"))
+        latest = f"SELECT seq FROM documents WHERE {statuses} AND state = 'trashed'"
+        where = f"seq IN ({latest} ORDER BY seq DESC LIMIT ?) ORDER BY seq DESC"
+        return list(self._documents(where, limit))
 
     def tied(self, kind: Tie, value: str, limit: int = -1) -> list[Document]:
         return list(self._documents(f"id IN ({_TIED}) ORDER BY seq", kind, value, limit))

@@ -30,7 +30,6 @@ class Base:
         is_new = not self.home.locks.exists()
         self.store = Store(self.home, disk)
         rules_copy.restore(self.home, self.store.archive)
-        rules_copy.restore(self.home, self.store.archive)
         if settings_copy.restore(self.home, self.store.archive):
             self.home = Home(home, settings)
             self.store = Store(self.home, disk)

@@ -75,9 +75,9 @@ class Editing(Recording):
         return self._set_trashed(ids, False)
 
     @entry
-    def trash(self) -> list[Fields]:
+    def trash(self, limit: int = -1) -> list[Fields]:
         """What is in the trash, the latest first."""
-        return [document.fields() for document in self.store.catalog.trashed()]
+        return [document.fields() for document in self.store.catalog.trashed(limit)]
 
     @entry
     def purge(self, ids: Ids, *, dry_run: bool = False) -> "Purged":

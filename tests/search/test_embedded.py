@@ -186,3 +186,23 @@ def test_purge_also_erases_what_was_deleted_earlier(shelf, folder):
     assert traces(folder)
     shelf.purge("final.txt")
     assert traces(folder) == []
+
+
+@pytest.mark.parametrize("later_segments", [0, 3, 6])
+def test_purge_from_a_large_segment_reads_few_texts_again(shelf, folder, later_segments):
+    shelf.put(shelf.make("secret.txt", SECRET), *(shelf.make(f"a{n}", "kept") for n in range(600)))
+    for segment in range(later_segments):
+        shelf.put(*(shelf.make(f"b{segment}-{n}", "kept") for n in range(40)))
+    read = []
+    shelf.engine = EmbeddedSearch(folder, lambda id: read.append(id) or shelf.text(id))
+    shelf.purge("secret.txt")
+    assert traces(folder) == [] and len(read) < 8
+    assert shelf.search("kept").total == len(shelf.engine.ids()) == 600 + 40 * later_segments
+    assert Folder(folder).open().searcher().num_docs == 600 + 40 * later_segments
+
+
+@pytest.mark.parametrize("matches", [0, 1, 4, 5, 6, 100])
+def test_selecting_few_and_many_gives_just_the_matches(shelf, matches):
+    documents = [shelf.make(f"a{n}", "walrus" if n < matches else "seal") for n in range(100)]
+    shelf.put(*documents)
+    assert shelf.engine.matching("walrus") == sorted(each.id for each in documents[:matches])

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 from memex import Memex
 from memex.cli import cli
+from memex.document import Record, record_id
 from memex.errors import NotFoundError, UsageError
 from tests.support.files import message, zip_file
 from tests.support.inbox import found, id_of, write
@@ -152,3 +153,12 @@ def test_purge_beside_the_daemon_leaves_no_trace_in_the_home(home):
         assert len(run_json(home, "purge", "--query", f"name:{secret}", "--yes")["documents"]) == 5
         assert files_holding(home, secret) == [] and list(home.rglob(f"*{secret}*")) == []
     assert "no problems" in run(home, "verify").stdout
+
+
+def test_the_trash_lists_only_the_latest_when_asked(tmp_path):
+    with Memex(tmp_path / "home") as memex:
+        memex.write_records("rows", [Record(key, {"title": key}) for key in "abc"])
+        for key in "bca":
+            memex.rm(record_id("rows", key))
+        assert [each["title"] for each in memex.trash(2)] == ["a", "c"]
+        assert [each["title"] for each in memex.trash()] == ["a", "c", "b"]

@@ -9,7 +9,7 @@ from memex.archive.record_pieces import text_of
 from memex.catalog.follower import Change
 from memex.document import Document
 from memex.search.embedded.folder import Folder, Segment
-from memex.search.embedded.queries import term_query
+from memex.search.embedded.queries import DOCUMENTS, term_query
 from memex.search.embedded.schema import rows, stored_entry, stored_passage
 from memex.search.entry import Entry, text_or_nothing
 
@@ -17,6 +17,9 @@ _HEAP = 200_000_000
 # Texts wait in memory until Tantivy's thread gets to them, and a commit waits for that.
 _COMMIT_AFTER = 64_000_000
 _SMALL_DOCUMENTS, _SMALL_BYTES = 32, 250_000
+# Merging a row is about this many times as quick as indexing it again.
+_MERGE_GAIN, _FEW_ROWS = 5, 500
+_MERGED_AT_ONCE, _BLANK = 8, "blank"
 
 
 class Writing:
@@ -107,17 +110,43 @@ class Writing:
     def _erase_deleted(self) -> None:
         """Rid the files of all deleted documents' words.
 
-        They stay until their segment goes. The binding cannot merge on demand, so the rest of
-        each segment with deletions is written again, which empties it.
+        They stay until their segment goes: in a merge, or once the rest of it is written again.
         """
-        while True:
-            # With no merge under way, the segments hold still.
-            self.close()
-            self._open_writer()
-            if not (entries := self._beside_deleted()):
-                break
+        if self._is_merging_quicker(segments := self._still_segments()):
+            self._merge_all(segments)
+            self._still_segments()
+        while entries := self._beside_deleted():
             self._write([entry.id for entry in entries], self._read(entries))
+            self._still_segments()
         self._writer.garbage_collect_files()
+
+    def _still_segments(self) -> list[Segment]:
+        """Wait for all merges, so that the segments hold still."""
+        self.close()
+        self._open_writer()
+        return self._folder.commit().segments
+
+    def _is_merging_quicker(self, segments: list[Segment]) -> bool:
+        beside_deleted = sum(each.max_doc for each in segments if each.deletes)
+        return beside_deleted > max(_FEW_ROWS, sum(each.max_doc for each in segments) / _MERGE_GAIN)
+
+    def _merge_all(self, segments: list[Segment]) -> None:
+        """The binding cannot merge on demand, so this gives Tantivy's policy a cause.
+
+        That merges eight segments of one level. The one with most rows sets the first level by
+        its live rows, so a largest one of deleted blanks puts all others on its level.
+        """
+        searcher = self._searcher()
+        hits = searcher.search(DOCUMENTS, max(1, _MERGED_AT_ONCE - len(segments)), False).hits
+        # Each moves to a segment of its own, and the first keeps that of the blanks alive.
+        movers = _owners(searcher, [address for _, address in hits])
+        for entry in movers[1:]:
+            self._write([entry.id], self._read([entry]))
+        blank = tantivy.Document(id=_BLANK)
+        for _ in range(max(each.max_doc for each in segments)):
+            self._writer.add_document(blank)
+        self._remove(_BLANK)
+        self._write([entry.id for entry in movers[:1]], self._read(movers[:1]))
 
     def _beside_deleted(self) -> list[Entry]:
         searcher = self._searcher()

@@ -22,5 +22,5 @@ def activity_page(
         rows=rows,
         pending=memex.with_status("pending", rows),
         unread=[*memex.with_status("failed", rows), *memex.with_status("locked", rows)],
-        trash=memex.trash()[:rows],
+        trash=memex.trash(rows),
     )
