@@ -1,5 +1,7 @@
 """Commands that look after the archive."""
 
+import os
+import re
 import sys
 from typing import IO
 
@@ -104,6 +106,8 @@ def export(
     folder: str, words: tuple[str, ...], query: str | None, layout: str, as_json: bool
 ) -> None:
     """Write a tree to browse without memex. `memex add` takes it back with your edits."""
+    if re.match(r"[a-z]+:[^/]", folder) and not os.path.exists(folder):
+        raise click.UsageError(f"The folder comes before the query. To make one, say ./{folder}.")
     words += () if query is None else (query,)
     memex, query = open_memex(), query_of(words)
     if words and not memex.select(query):

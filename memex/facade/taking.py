@@ -4,7 +4,7 @@ import os
 import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from typing import IO, TYPE_CHECKING
 
 from memex.archive.staging import Workspace
@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from memex.ingest.pipeline import Pipeline
 
 StrPath = str | os.PathLike[str]
+
+# From here on, an indexer in its own process gains more than its start costs.
+_MANY_FILES = 1500
 
 
 class Taking(Base):
@@ -163,25 +166,42 @@ class Taking(Base):
             add.archive(running, arrivals, report, progress)
             self.followers.settle()
         elif arrivals:
-            with self._machinery(self.followers.ours) as (pipeline, backlog):
+            is_bulk = len(arrivals) >= _MANY_FILES and not self.followers.has_daemon
+            with self._machinery(self.followers.ours, is_bulk) as (pipeline, backlog):
                 add.archive(pipeline, arrivals, report, progress)
                 backlog.drain(report.ids, progress)
         self._list_unread(report)
         return report
 
     @contextmanager
-    def _machinery(self, followings: list[Following]) -> Iterator[tuple["Pipeline", "Backlog"]]:
+    def _machinery(
+        self, followings: list[Following], is_bulk: bool = False
+    ) -> Iterator[tuple["Pipeline", "Backlog"]]:
         from memex.ingest.backlog import Backlog
         from memex.ingest.pipeline import Pipeline
 
         with (
-            self.followers.running(followings, quiet=True),
+            self.followers.running(self.followers.outside if is_bulk else followings, quiet=True),
+            self._indexing_aside() if is_bulk else nullcontext(),
             Pipeline(self.store) as pipeline,
             Backlog(self.store, pipeline) as backlog,
         ):
             settings_copy.save(self.home, self.store.archive)
             yield pipeline, backlog
         self.followers.settle(followings)
+
+    @contextmanager
+    def _indexing_aside(self) -> Iterator[None]:
+        """In a thread, indexing would take turns with the commits, which all else waits for."""
+        from memex.workflows.indexer import Indexer
+
+        with closing(Indexer(self.home, self.followers.embedded.catch_up)) as indexer:
+            self.store.listeners.append(indexer.wake)
+            try:
+                yield
+            finally:
+                self.store.listeners.remove(indexer.wake)
+            indexer.finish()
 
     def _list_unread(self, report: Report) -> None:
         for id in dict.fromkeys(report.ids):

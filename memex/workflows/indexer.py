@@ -29,7 +29,10 @@ class Indexer:
         if worker_count(home.settings.limits) < 2:
             return
         if self._pool is None:
-            scratch = self._held.enter_context(Workspace(home.staging))
+            try:
+                scratch = self._held.enter_context(Workspace(home.staging))
+            except OSError:
+                return  # A full disk must not make the commit before it look failed.
             self._pool = self._held.enter_context(Pool(home.settings.limits, scratch, size=1))
         self._rounds = [each for each in self._rounds if not each.done()]
         if len(self._rounds) < 2:
@@ -53,7 +56,7 @@ def index(home: Home) -> None:
     """Runs in a worker."""
     from memex.search.embedded import EmbeddedSearch
 
-    # Records hold no cycles, and looking for some would take a tenth of the time.
+    # Documents hold no cycles, and looking for some would take a tenth of the time.
     gc.disable()
     with closing(Store(home)) as store:
         engine = EmbeddedSearch(home.index / "search", store.archive.text)

@@ -12,6 +12,7 @@ from tests.support.running import MEMEX
         ("help trail add", 0, "Usage: memex trail add"),
         ("search -h", 0, "Usage: memex search"),
         ("delete x", 2, "Did you mean `rm`?"),
+        ("export tag:tax", 2, "The folder comes before the query."),
         ("xyzzy", 2, "No such command 'xyzzy'.\n"),
     ],
 )

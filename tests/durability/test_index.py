@@ -143,6 +143,15 @@ def test_a_copy_of_the_archive_alone_restores_everything(home, model, tmp_path):
     check(tmp_path / "new", model)
 
 
+def strikes(harm):
+    """A file is missing for a moment while the daemon mends the last harm."""
+    try:
+        harm()
+    except FileNotFoundError:
+        return False
+    return True
+
+
 def test_a_running_daemon_outlasts_the_loss_of_its_index(home):
     harms = [
         lambda: shutil.rmtree(home / "index", ignore_errors=True),
@@ -157,7 +166,7 @@ def test_a_running_daemon_outlasts_the_loss_of_its_index(home):
     with daemon(home) as process:
         for number, harm in enumerate(harms, 1):
             run(home, "sync")
-            harm()
+            eventually(lambda harm=harm: strikes(harm))
             write(home / f"inbox/{number}.txt", f"arrival {number}")
             eventually(lambda n=number: run_json(home, "search", "arrival")["total"] == n, 30)
         assert process.poll() is None

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import psutil
 import pytest
@@ -58,7 +59,9 @@ def test_two_homes_write_to_one_archive_in_turn(tmp_path):
 def stop_when(home, command, path, number, is_at_work):
     """Start on a file, send the signal in the midst of it, and check that nothing stays behind."""
     arguments = [MEMEX, "--home", home, command, *([path] if command == "add" else [])]
-    with psutil.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
+    # A shell starts background jobs, such as a test run, with Ctrl-C ignored.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with psutil.Popen(arguments, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
         try:
             eventually(lambda: is_at_work(process))
             workers, start = process.children(), time.monotonic()

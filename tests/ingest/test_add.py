@@ -7,7 +7,9 @@ import stat
 import pytest
 
 from memex import Memex, MemexError
+from memex.facade import taking
 from memex.ingest import stage
+from memex.search.embedded.writing import Writing
 from tests.support.inbox import files_in, found, id_of, write
 
 
@@ -15,6 +17,16 @@ from tests.support.inbox import files_in, found, id_of, write
 def memex(tmp_path):
     with Memex(tmp_path / "home") as memex:
         yield memex
+
+
+def test_a_large_add_is_indexed_by_another_process(tmp_path, monkeypatch):
+    monkeypatch.setattr(taking, "_MANY_FILES", 3)
+    monkeypatch.setattr(Writing, "apply", lambda *_: pytest.fail("It was indexed here."))
+    for number in range(3):
+        write(tmp_path / f"notes/{number}.txt", f"marmalade {number}")
+    with Memex(tmp_path / "home", {"limits": {"workers": 2}}) as memex:
+        memex.add(tmp_path / "notes")
+        assert memex.search("marmalade").total == 3
 
 
 def test_a_file_becomes_the_original_and_three_pieces(memex, tmp_path):

@@ -33,6 +33,12 @@ def traces(folder):
     return fields + files_holding(folder, SECRET)
 
 
+def overwrite(path, data):
+    """As a new file: cutting one that Tantivy has mapped would end this process."""
+    path.unlink()
+    path.write_bytes(data)
+
+
 def largest(folder, suffix):
     return max(folder.glob(f"*.{suffix}"), key=lambda path: path.stat().st_size)
 
@@ -43,7 +49,7 @@ def largest(folder, suffix):
         lambda folder: (folder / "meta.json").write_text("{"),
         lambda folder: (folder / "meta.json").unlink(),
         lambda folder: (folder / "position.json").write_bytes(b"\xff"),
-        lambda folder: largest(folder, "term").write_bytes(b"rubbish"),
+        lambda folder: overwrite(largest(folder, "term"), b"rubbish"),
         lambda folder: largest(folder, "idx").unlink(),
         lambda folder: (folder / "position.json").write_text(
             json.dumps(json.loads((folder / "position.json").read_text()) | {"version": "0"})
@@ -70,7 +76,7 @@ def test_check_notices_one_flipped_bit(shelf, folder, suffix):
     path = largest(folder, suffix)
     data = bytearray(path.read_bytes())
     data[5] ^= 1
-    path.write_bytes(data)
+    overwrite(path, data)
     assert not shelf.engine.check()
 
 
