@@ -1,6 +1,7 @@
 """Choose the page and the few words that show best why a document is a hit."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import chain, islice
 
@@ -63,32 +64,17 @@ def _best_place(text: str, terms: Sequence[Sequence[Variant]]) -> Span | None:
                     best_match = variant.match
     if not places:
         return next(iter(finder.broken([*chain(*terms)])), None)
-    places.sort()
-    everything = len({index for _, _, index in places})
-    best = 0
-    if everything > 1:
-        near = _terms_within(places, _NEAR)
-        wider = near if everything in near else _terms_within(places, _SAME_PAGE)
-        merits = list(zip(near, wider, strict=True))
-        best = merits.index(max(merits))
-    return finder.folded.span(*places[best][:2])
-
-
-def _terms_within(places: list[tuple[int, int, int]], reach: int) -> list[int]:
-    """For each place, how many different terms start there or soon after."""
-    counts = []
-    seen: dict[int, int] = {}
-    ahead = 0
-    for start, _, index in places:
-        while ahead < len(places) and places[ahead][0] <= start + reach:
-            term = places[ahead][2]
-            seen[term] = seen.get(term, 0) + 1
-            ahead += 1
-        counts.append(len(seen))
-        seen[index] -= 1
-        if not seen[index]:
-            del seen[index]
-    return counts
+    # From the end, knowing where each term comes next. Of equals, the earlier place wins.
+    places.sort(reverse=True)
+    following: dict[int, int] = {}
+    best, most = places[0][:2], (0, 0)
+    for start, end, index in places:
+        following[index] = start
+        ahead = sorted(following.values())
+        merit = bisect_right(ahead, start + _NEAR), bisect_right(ahead, start + _SAME_PAGE)
+        if merit >= most:
+            best, most = (start, end), merit
+    return finder.folded.span(*best)
 
 
 def _surroundings(text: str, start: int, end: int) -> str:

@@ -104,9 +104,14 @@ class Translator:
         for match, group in groupby(self._expand(term), lambda variant: variant.match):
             equals = list(group)
             for place, points in {field: 0, **places}.items():
-                found = any_of(self._variant(variant, place) for variant in equals)
-                options.append(worth((match + points) * size, found))
+                if there := [v for v in equals if place == field or self._may_be(v, place)]:
+                    found = any_of(self._variant(variant, place) for variant in there)
+                    options.append(worth((match + points) * size, found))
         return Query.disjunction_max_query(options)
+
+    def _may_be(self, variant: Variant, field: str) -> bool:
+        """Most words are in no heading or label, and asking is quicker than searching."""
+        return variant.match is Match.PREFIX or bool(self._held(variant.words[:1], field))
 
     def _variant(self, variant: Variant, field: str) -> Query:
         *start, last = variant.words

@@ -47,11 +47,12 @@ class Snapshot:
         matching = translator.matching(tree)
         query = translator.ranked(tree) if sort == "relevance" else matching
         total, top = self._top(query, request.offset + request.limit, _ORDERS[sort])
-        hits = []
-        for key, address in top[request.offset :]:
+        top, hits = top[request.offset :], []
+        lengths = self.searcher.fast_field_values("length", [address for _, address in top])
+        for (key, address), length in zip(top, lengths, strict=True):
             entry = stored_entry(self.searcher.doc(address))
             score = key if sort == "relevance" else 0.0
-            if (self.searcher.fast_field_values("length", [address])[0] or 0) <= LONG_TEXT:
+            if (length or 0) <= LONG_TEXT:
                 hits.append(snippets.hit(entry, score, text_or_nothing(text, entry.id), terms))
             elif best := self._top(translator.passages(entry.id, tree), 1, {})[1]:
                 passage = stored_passage(self.searcher.doc(best[0][1]))
@@ -130,5 +131,6 @@ class _Lookup:
         if spelling.allowed_typos(word) == 1:
             held = self.held(guesses)
         else:
-            held = [w for start in {guess[:4] for guess in guesses} for w in self.starting(start)]
+            listed = self._searcher.terms_with_prefix
+            held = [w for start in {g[:4] for g in guesses} for w, _ in listed("text", start)]
         return self.starting(word[:3]) + held
