@@ -79,7 +79,8 @@ def stop_when(home, command, path, number, is_at_work):
 @stopping
 def test_a_stop_in_mid_ocr_is_quick_and_the_next_run_reads_on(home, command, number):
     path = home / "inbox/scan.pdf" if command == "watch" else home.parent / "scan.pdf"
-    write(path, scanned_pdf(*[ENGLISH] * 5, "The last page tells of a lighthouse."))
+    # Enough pages that the signal comes long before the last.
+    write(path, scanned_pdf(*[ENGLISH] * 39, "The last page tells of a lighthouse."))
 
     def is_reading(process):
         try:
@@ -90,7 +91,7 @@ def test_a_stop_in_mid_ocr_is_quick_and_the_next_run_reads_on(home, command, num
     stop_when(home, command, path, number, is_reading)
     assert run_json(home, "status")["pending"] == 1
     run(home, "watch", "--once")
-    assert [hit["page"] for hit in run_json(home, "search", "lighthouse")["hits"]] == [6]
+    assert [hit["page"] for hit in run_json(home, "search", "lighthouse")["hits"]] == [40]
 
 
 @stopping
