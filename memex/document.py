@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 import msgspec
 from msgspec import Struct, field
@@ -17,6 +17,7 @@ PAGE_BREAK = "\f"
 Status = Literal["ok", "pending", "locked", "failed"]
 Via = Literal["inbox", "add", "kept", "container", "record"]
 Fields = dict[str, Any]
+T = TypeVar("T")
 
 # Facts about the stored thing itself, which no layer can change.
 FIXED_FIELDS = frozenset(
@@ -233,13 +234,17 @@ class Document(Struct, kw_only=True, gc=False):
 
     @classmethod
     def parse(cls, stored: bytes | str) -> Self:
-        version = msgspec.json.decode(stored, type=_Versioned).format
-        refuse_newer(version)
-        return msgspec.json.decode(stored, type=cls)
+        return parse_stored(stored, cls)
 
 
 class _Versioned(Struct):
     format: int
+
+
+def parse_stored(stored: bytes | str, kind: type[T]) -> T:
+    """The format is read first, since a newer one may not fit `kind`."""
+    refuse_newer(msgspec.json.decode(stored, type=_Versioned).format)
+    return msgspec.json.decode(stored, type=kind)
 
 
 def refuse_newer(version: int) -> None:

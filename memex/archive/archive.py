@@ -10,13 +10,13 @@ import msgspec
 from memex.archive import layout
 from memex.archive.commit import Journal
 from memex.archive.disk import Disk
-from memex.archive.locks import locked
 from memex.archive.mounts import require_mounted
 from memex.archive.reader import ArchiveReader, Identity
 from memex.archive.record_pieces import text_of
 from memex.config import Home
 from memex.document import FORMAT, Document
 from memex.errors import ArchiveError
+from memex.files.locks import locked
 
 
 class Archive(ArchiveReader):

@@ -1,19 +1,19 @@
 """Move a follower along the change feed, and keep a note of how it fares."""
 
 import itertools
-import os
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import msgspec
 from msgspec import Struct
 
-from memex.archive.locks import locked
 from memex.catalog.follower import Change, Follower, Position
 from memex.catalog.store import Store
 from memex.document import Progress, no_progress
 from memex.errors import ArchiveError, MemexError, describe
+from memex.files.locks import locked
+from memex.files.notes import read_note, write_note
 
 
 class Note(Struct):
@@ -36,9 +36,7 @@ class Following:
         self._note = store.home.index / f"follower-{label}.json"
 
     def note(self) -> Note:
-        with suppress(FileNotFoundError, msgspec.MsgspecError, UnicodeError):
-            return msgspec.json.decode(self._note.read_bytes(), type=Note)
-        return Note()
+        return read_note(self._note, Note)
 
     def lag(self) -> int:
         return self._store.catalog.lag(self.note().position)
@@ -95,7 +93,7 @@ class Following:
             finally:
                 self.follower.release()
                 if msgspec.json.encode(note) != before:
-                    self._save(note)
+                    write_note(self._note, note)
 
     def _advance(self, note: Note, stop: threading.Event | None, retry_refused: bool) -> Position:
         catalog, follower = self._store.catalog, self.follower
@@ -149,16 +147,9 @@ class Following:
     def _apply(self, changes: list[Change], position: Position, note: Note) -> None:
         if position.seq > note.sent:
             note.sent = position.seq
-            self._save(note)
+            write_note(self._note, note)
         refused = self.follower.apply(changes, position)
         for change in changes:
             note.refused.pop(change.id, None)
         note.refused.update(refused)
         note.position = position
-
-    def _save(self, note: Note) -> None:
-        # Only a note: if it is lost, the next pass writes it again.
-        with suppress(OSError):
-            draft = self._note.with_suffix(".draft")
-            draft.write_bytes(msgspec.json.encode(note))
-            os.replace(draft, self._note)

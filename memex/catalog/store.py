@@ -12,7 +12,6 @@ import msgspec
 from memex.archive.archive import Archive
 from memex.archive.commit import Commit
 from memex.archive.disk import Disk
-from memex.archive.staging import Workspace
 from memex.catalog.catalog import Catalog
 from memex.catalog.database import SCHEMA_VERSION, is_damage
 from memex.catalog.rebuild import catch_up, refill
@@ -21,6 +20,7 @@ from memex.catalog.views import Row, View, ViewQuery, declared_views
 from memex.config import Home
 from memex.document import Document, Progress, no_progress
 from memex.errors import NotFoundError, describe, nearest
+from memex.files.staging import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,6 @@ from functools import partial
 from msgspec import Struct
 
 from memex.archive.mounts import is_local
-from memex.archive.staging import Workspace
 from memex.catalog.following import Following
 from memex.catalog.store import Store
 from memex.config import Home
@@ -102,13 +101,13 @@ def _rules(store: Store) -> str:
     from memex.ingest.rules import Rules
 
     home = store.home
-    with Workspace(home.staging) as folder, Pool(home.settings.limits, folder) as pool:
+    with Pool(home.settings.limits, home.staging) as pool:
         Rules(store, pool).checked()
     return str(home.rules)
 
 
 def _library(home: Home, module: str, remedy: str) -> str:
-    with Workspace(home.staging) as folder, Pool(home.settings.limits, folder) as pool:
+    with Pool(home.settings.limits, home.staging) as pool:
         try:
             pool.run(load, module)
         except MemexError as error:

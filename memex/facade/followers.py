@@ -8,11 +8,11 @@ from contextlib import closing, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from memex.archive.locks import is_locked
 from memex.catalog.following import Following
 from memex.catalog.store import Store
 from memex.catalog.survivor import Survivor
 from memex.errors import MemexError, describe
+from memex.files.locks import is_locked
 
 if TYPE_CHECKING:
     from memex.search.embedded import EmbeddedSearch

@@ -94,14 +94,10 @@ class Ruling(Editing):
 
     @contextmanager
     def _rules(self) -> Iterator[tuple["Rules", "Rulebook | None", "Pool"]]:
-        from memex.archive.staging import Workspace
         from memex.ingest.rules import Rules
         from memex.workers.pool import Pool
 
-        with (
-            Workspace(self.home.staging) as folder,
-            Pool(self.home.settings.limits, folder) as pool,
-        ):
+        with Pool(self.home.settings.limits, self.home.staging) as pool:
             rules = Rules(self.store, pool)
             yield rules, rules.checked(), pool
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from memex.document import FORMAT, refuse_newer
+from memex.document import FORMAT, parse_stored
 from memex.errors import ArchiveError, NotFoundError, UsageError
 from memex.facade.base import Base, entry
 from memex.facade.values import clean_text
@@ -21,11 +21,8 @@ class SavedSearch(Struct):
     sort: Sort = "relevance"
 
 
-class _Versioned(Struct):
+class _Stored(Struct):
     format: int
-
-
-class _Stored(_Versioned):
     searches: list[SavedSearch]
 
 
@@ -66,9 +63,7 @@ class SavedSearches(Base):
 
     def _read_searches(self) -> list[SavedSearch]:
         try:
-            content = self._searches_file.read_bytes()
-            refuse_newer(msgspec.json.decode(content, type=_Versioned).format)
-            return msgspec.json.decode(content, type=_Stored).searches
+            return parse_stored(self._searches_file.read_bytes(), _Stored).searches
         except FileNotFoundError:
             return []
         except (msgspec.MsgspecError, UnicodeError) as error:

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from typing import IO, TYPE_CHECKING
 
-from memex.archive.staging import Workspace
 from memex.catalog.following import Following
 from memex.document import Progress, no_progress
 from memex.facade.base import Base, entry
 from memex.facade.values import as_list, clean_tags
+from memex.files.staging import Workspace
 from memex.ingest.arrival import Arrival, new_source
 from memex.ingest.report import Report, Unread
 from memex.upkeep import settings_copy

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import IO, TYPE_CHECKING
 
-from memex.archive.staging import Workspace
 from memex.document import Document, Progress, no_progress
 from memex.errors import MemexError, UsageError
 from memex.facade.associating import Associating
 from memex.facade.base import entry
 from memex.facade.taking import Taking
 from memex.facade.values import clean_text
+from memex.files.staging import Workspace
 from memex.ingest.arrival import Arrival, new_source
 from memex.ingest.report import Report
 

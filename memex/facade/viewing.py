@@ -7,7 +7,6 @@ import msgspec
 from msgspec import Struct
 
 from memex.archive import layout
-from memex.archive.staging import Workspace
 from memex.document import RECORD_TYPE, Document, Fields, Status
 from memex.errors import NotFoundError, UsageError
 from memex.extract.display import marks
@@ -121,7 +120,7 @@ class Viewing(Base):
     def _studio(self) -> "Studio":
         from memex.extract.display.studio import Studio
 
-        return Studio(self.home, lambda held: held.enter_context(Workspace(self.home.staging)))
+        return Studio(self.home)
 
     def _with_page(self, id: str, page: int) -> Document:
         document = self.store.catalog.resolve(id)

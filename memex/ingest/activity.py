@@ -1,13 +1,11 @@
 """What the daemon has before it and how long that may take, noted for `status`."""
 
-import os
 import time
-from contextlib import suppress
 
-import msgspec
 from msgspec import Struct
 
 from memex.config import Home
+from memex.files.notes import read_note, write_note
 
 
 class Activity(Struct):
@@ -36,13 +34,8 @@ class Pace:
 
 
 def read_activity(home: Home) -> Activity:
-    with suppress(OSError, msgspec.MsgspecError):
-        return msgspec.json.decode((home.index / "activity.json").read_bytes(), type=Activity)
-    return Activity()
+    return read_note(home.index / "activity.json", Activity)
 
 
 def write_activity(home: Home, activity: Activity) -> None:
-    with suppress(OSError):
-        draft = home.index / "activity.draft"
-        draft.write_bytes(msgspec.json.encode(activity))
-        os.replace(draft, home.index / "activity.json")
+    write_note(home.index / "activity.json", activity)

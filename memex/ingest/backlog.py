@@ -34,8 +34,8 @@ class Backlog:
         self._reader = SlowReader(store, pipeline)
         limits = store.home.settings.limits
         # Short new scans get workers of their own, which the kernel favours over the others.
-        self._urgent = _Lane(Pool(limits, pipeline.folder, niceness=5))
-        self._ordinary = _Lane(Pool(limits, pipeline.folder, niceness=15))
+        self._urgent = _Lane(Pool(limits, store.home.staging, niceness=5))
+        self._ordinary = _Lane(Pool(limits, store.home.staging, niceness=15))
         self._not_before: dict[str, float] = {}
         self._closed = threading.Event()
         self.pages_read = 0

@@ -8,10 +8,10 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Self
 
-from memex.archive.staging import Workspace, sweep
 from memex.catalog.store import Store
 from memex.errors import Interrupted
 from memex.extract.tika_leftovers import remove_leftovers
+from memex.files.staging import Workspace, sweep
 from memex.ingest.arrival import Arrival, Changed, Item, Outcome
 from memex.ingest.publish import case_of, publish
 from memex.ingest.quick_read import QuickReader
@@ -39,7 +39,7 @@ class Pipeline:
         self.folder = self._workspace.path
         self._lanes = worker_count(home.settings.limits)
         # One more lane than cores, kept free for new drops.
-        self._pool = Pool(home.settings.limits, self.folder, size=self._lanes + 1)
+        self._pool = Pool(home.settings.limits, home.staging, size=self._lanes + 1)
         self._stager = Stager(store, self.folder, self._check_stop)
         self._reader = QuickReader(store, self._pool, suspects)
         self.rules = Rules(store, self._pool)

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from memex.archive.locks import locked
 from memex.archive.mounts import require_mounted
 from memex.catalog.store import Store
 from memex.catalog.survivor import Survivor
 from memex.document import Progress
 from memex.errors import MemexError
+from memex.files.locks import locked
 from memex.ingest.activity import Activity, Pace, write_activity
 from memex.ingest.backlog import Backlog
 from memex.ingest.pipeline import Pipeline

@@ -3,13 +3,13 @@
 import logging
 import time
 
-from memex.archive.locks import locked
 from memex.catalog.store import Store
 from memex.catalog.work import Work
 from memex.document import Document
 from memex.errors import Interrupted, MemexError, UnavailableError, WorkerCrash, describe
 from memex.extract import ocr, read
 from memex.extract.model import Extraction
+from memex.files.locks import locked
 from memex.ingest.arrival import Changed
 from memex.ingest.pipeline import Pipeline
 from memex.ingest.publish import replace_reading

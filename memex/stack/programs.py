@@ -8,8 +8,8 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from memex.archive.locks import locked
 from memex.errors import UnavailableError
+from memex.files.locks import locked
 
 log = logging.getLogger(__name__)
 

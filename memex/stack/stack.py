@@ -11,10 +11,10 @@ from typing import Any
 import tomli_w
 
 from memex.archive.disk import Disk
-from memex.archive.locks import locked
 from memex.config import Home
 from memex.config.load import load_settings
 from memex.errors import MemexError, describe
+from memex.files.locks import locked
 from memex.stack.couchdb import CouchDBServer
 from memex.stack.meilisearch import MeilisearchServer
 from memex.stack.server import Server

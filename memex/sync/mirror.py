@@ -12,11 +12,11 @@ import msgspec
 
 from memex.archive import batches, layout, rsync
 from memex.archive.reader import Identity
-from memex.archive.staging import Workspace
 from memex.catalog.follower import Change, Follower, Position
 from memex.catalog.store import Store
 from memex.document import refuse_newer
 from memex.errors import ArchiveError, UnavailableError
+from memex.files.staging import Workspace
 from memex.sync.couchdb_own import FOLDER as COUCHDB_FOLDER
 from memex.sync.mirror_parcel import Parcel, is_sound
 from memex.sync.mirror_places import place_of

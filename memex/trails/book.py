@@ -9,11 +9,11 @@ from functools import cache, partial
 
 from msgspec import Struct
 
-from memex.archive.staging import Workspace
 from memex.catalog.store import Store
 from memex.catalog.ties import TRAIL_TYPE
 from memex.document import Document, Layers, Source, timestamp
 from memex.errors import NotFoundError, UsageError, nearest
+from memex.files.staging import Workspace
 from memex.search.entry import text_or_nothing
 from memex.trails import passages, stored
 from memex.trails.stored import Step, name_of, steps_of

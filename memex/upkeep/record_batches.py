@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memex.archive import batches
-from memex.archive.staging import Workspace
 from memex.catalog.store import Store
 from memex.document import Progress, no_progress
 from memex.errors import MemexError, describe
+from memex.files.staging import Workspace
 from memex.sync.mirror import Mirror
 
 log = logging.getLogger(__name__)

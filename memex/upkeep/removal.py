@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, cast
 from msgspec import Struct
 
 from memex.archive.layout import digest
-from memex.archive.staging import sweep
 from memex.catalog.catalog import Catalog
 from memex.catalog.following import Following
 from memex.catalog.store import Store
 from memex.document import Document, Fields
 from memex.errors import MemexError, describe
+from memex.files.staging import sweep
 from memex.ingest.arrival import disk_path
 from memex.ingest.inbox import Inbox
 from memex.trails import stored as trails

@@ -7,11 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from memex.archive import layout, marks
-from memex.archive.staging import Workspace
 from memex.catalog.following import Following
 from memex.catalog.store import Store, Transaction
 from memex.document import Document, timestamp
 from memex.errors import MemexError, describe
+from memex.files.staging import Workspace
 from memex.ingest.arrival import displayable, new_source
 from memex.sync.mirror import Mirror
 from memex.upkeep import record_batches

@@ -2,9 +2,9 @@
 
 import msgspec
 
-from memex.archive.staging import Workspace
 from memex.catalog.follower import Change
 from memex.catalog.store import Store
+from memex.files.staging import Workspace
 from memex.search.embedded import EmbeddedSearch
 
 

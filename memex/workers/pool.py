@@ -1,11 +1,9 @@
 """The parent's side: lend workers to tasks, and end those that hang or idle."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator
@@ -17,6 +15,7 @@ from typing import Any, Self, TypeVar
 
 from memex.config.settings import Limits
 from memex.errors import Interrupted, WorkerCrash, WorkerError
+from memex.files.staging import Workspace
 
 T = TypeVar("T")
 IDLE_SECONDS = 10.0
@@ -42,9 +41,9 @@ class _Killed(WorkerCrash):
 
 
 class _Worker:
-    def __init__(self, limits: Limits, scratch: Path, niceness: int) -> None:
+    def __init__(self, limits: Limits, staging: Path, niceness: int) -> None:
         # Its own temporary folder, so that nothing outlasts it even when it is killed.
-        self.scratch = tempfile.mkdtemp(prefix="worker-", dir=scratch)
+        self._scratch = Workspace(staging)
         self.connection, theirs = Pipe()
         lifeline, self._lifeline = os.pipe()
         arguments = (theirs.fileno(), lifeline, limits.memory_mb, niceness)
@@ -59,7 +58,10 @@ class _Worker:
             process_group=0,
             env=os.environ
             | _TUNING
-            | {"TMPDIR": self.scratch, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            | {
+                "TMPDIR": str(self._scratch.path),
+                "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+            },
         )
         theirs.close()
         os.close(lifeline)
@@ -75,7 +77,7 @@ class _Worker:
         self.process.wait()
         self.connection.close()
         os.close(self._lifeline)
-        shutil.rmtree(self.scratch, ignore_errors=True)
+        self._scratch.close()
 
 
 class Pool:
@@ -85,10 +87,10 @@ class Pool:
     """
 
     def __init__(
-        self, limits: Limits, scratch: Path, *, size: int | None = None, niceness: int = 0
+        self, limits: Limits, staging: Path, *, size: int | None = None, niceness: int = 0
     ) -> None:
         self.size = size or worker_count(limits)
-        self._limits, self._scratch, self._niceness = limits, scratch, niceness
+        self._limits, self._staging, self._niceness = limits, staging, niceness
         self._slots = threading.Semaphore(self.size)
         self._changed = threading.Condition()
         self._idle: list[_Worker] = []
@@ -104,12 +106,15 @@ class Pool:
         A kill from outside says nothing of the task, so it is tried again: the caller's answer
         to a crash is a poorer reading, which would stay.
         """
-        for _ in range(_KILLS_FORGIVEN):
-            with suppress(_Killed):
+        kills = 0
+        while True:
+            try:
                 (result,) = self._exchange(function, arguments, seconds)
                 return result  # type: ignore[no-any-return]
-        (result,) = self._exchange(function, arguments, seconds)
-        return result  # type: ignore[no-any-return]
+            except _Killed:
+                kills += 1
+                if kills > _KILLS_FORGIVEN:
+                    raise
 
     def submit(self, function: Callable[..., T], *arguments: Any) -> Future[T]:
         """As `run`, without waiting. Tasks start in the order given."""
@@ -171,7 +176,7 @@ class Pool:
                 while self._idle and self._idle[-1].process.poll() is not None:
                     self._idle.pop().dispose()
                 if not self._idle:
-                    self._idle.append(_Worker(self._limits, self._scratch, self._niceness))
+                    self._idle.append(_Worker(self._limits, self._staging, self._niceness))
                 worker = self._idle.pop()
                 self._busy.add(worker)
             finished = False

@@ -12,9 +12,10 @@ from memex.archive import layout
 from memex.archive.archive import Archive
 from memex.config import Home
 from memex.config.schedule import Schedule
-from memex.document import FORMAT, Record, refuse_newer
+from memex.document import FORMAT, Record, parse_stored
 from memex.errors import ArchiveError, MemexError, NotFoundError, describe, nearest
-from memex.workflows.schedules import Job, note_file, read_note, write_note
+from memex.files.notes import read_note, write_note
+from memex.workflows.schedules import Job, note_file
 
 if TYPE_CHECKING:
     from memex.flow.graph.feed import Feed as Content
@@ -41,11 +42,8 @@ class Feed(Struct):
         return Job("feed", self.name, Schedule(run=self.url, every=self.every, timeout=_TIMEOUT))
 
 
-class _Versioned(Struct):
+class FeedList(Struct):
     format: int = FORMAT
-
-
-class FeedList(_Versioned):
     feeds: list[Feed] = []
     # The collection of each removed feed, by its URL's hash: added again, it repeats no entry.
     removed: dict[str, str] = {}
@@ -78,9 +76,7 @@ class FeedList(_Versioned):
 def read_feeds(archive: Archive) -> FeedList:
     file = archive.root / layout.FEEDS
     try:
-        content = file.read_bytes()
-        refuse_newer(msgspec.json.decode(content, type=_Versioned).format)
-        return msgspec.json.decode(content, type=FeedList)
+        return parse_stored(file.read_bytes(), FeedList)
     except FileNotFoundError:
         return FeedList()
     except (msgspec.MsgspecError, UnicodeError) as error:

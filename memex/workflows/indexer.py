@@ -3,13 +3,12 @@
 import gc
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import ExitStack, closing
+from contextlib import closing
 
-from memex.archive.locks import is_locked
-from memex.archive.staging import Workspace
 from memex.catalog.following import Following
 from memex.catalog.store import Store
 from memex.config import Home
+from memex.files.locks import is_locked
 from memex.workers.pool import Pool, worker_count
 
 
@@ -19,7 +18,6 @@ class Indexer:
     def __init__(self, home: Home, index_here: Callable[[], None]) -> None:
         self._home, self._index_here = home, index_here
         self._is_long = False
-        self._held = ExitStack()
         self._pool: Pool | None = None
         self._rounds: list[Future[None]] = []
 
@@ -28,12 +26,7 @@ class Indexer:
         home, self._is_long = self._home, True
         if worker_count(home.settings.limits) < 2:
             return
-        if self._pool is None:
-            try:
-                scratch = self._held.enter_context(Workspace(home.staging))
-            except OSError:
-                return  # A full disk must not make the commit before it look failed.
-            self._pool = self._held.enter_context(Pool(home.settings.limits, scratch, size=1))
+        self._pool = self._pool or Pool(home.settings.limits, home.staging, size=1)
         self._rounds = [each for each in self._rounds if not each.done()]
         if len(self._rounds) < 2:
             self._rounds.append(self._pool.submit(index, home))
@@ -49,7 +42,8 @@ class Indexer:
             each.exception()
 
     def close(self) -> None:
-        self._held.close()
+        if self._pool:
+            self._pool.close()
 
 
 def index(home: Home) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Never
 
 from memex.archive.record_pieces import values_in
-from memex.archive.staging import Workspace
 from memex.document import PAGE_BREAK, Fields, Record
 from memex.errors import MemexError
 from memex.flow.context import Context
@@ -83,7 +82,7 @@ def amplify(paths: Iterator[str], context: Context) -> Iterator[Fields]:
     from memex.workers.pool import Pool
 
     home = context.memex().home
-    with Workspace(home.staging) as scratch, Pool(home.settings.limits, scratch) as pool:
+    with Pool(home.settings.limits, home.staging) as pool:
         for name in paths:
             path = os.path.abspath(context.path(name))
             if not os.path.isfile(path):

@@ -7,7 +7,6 @@ import msgspec
 
 from memex.archive import batches, layout
 from memex.archive.record_pieces import text_of
-from memex.archive.staging import Workspace
 from memex.catalog.store import Store
 from memex.document import Document
 
@@ -65,8 +64,7 @@ class RecordRules:
 
         if self._running is None:
             home = self._store.home
-            scratch = self._held.enter_context(Workspace(home.staging))
-            pool = self._held.enter_context(Pool(home.settings.limits, scratch, size=1))
+            pool = self._held.enter_context(Pool(home.settings.limits, home.staging, size=1))
             self._running = Rules(self._store, pool), pool
         return self._running
 

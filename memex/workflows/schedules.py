@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import math
-import os
 import re
 import threading
 import time
@@ -12,16 +11,15 @@ from contextlib import ExitStack, suppress
 from datetime import datetime
 from pathlib import Path
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from memex.archive.staging import Workspace
 from memex.config import Home
 from memex.config.schedule import Schedule, seconds_in
 from memex.errors import Interrupted, MemexError, WorkerCrash, WorkerError, describe
+from memex.files.notes import read_note, write_note
 from memex.flow.errors import shown
 
 if TYPE_CHECKING:
@@ -29,7 +27,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 Kind = Literal["flux", "graph", "feed"]
 
 # At once: this many feeds, and as many workflows, so that neither waits for the other.
@@ -82,21 +79,6 @@ class ScheduleStatus(Struct):
 
 def note_file(home: Home, job: Job, suffix: str = "") -> Path:
     return home.index / "schedules" / f"{job.key[:32]}{suffix}.json"
-
-
-def read_note(file: Path, kind: type[T]) -> T:
-    with suppress(OSError, ValueError):
-        return msgspec.json.decode(file.read_bytes(), type=kind)
-    return kind()
-
-
-def write_note(file: Path, note: Struct) -> None:
-    """Losing a note costs no more than a run ahead of its time."""
-    with suppress(OSError):
-        file.parent.mkdir(0o700, exist_ok=True)
-        draft = file.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
-        draft.write_bytes(msgspec.json.encode(note))
-        draft.replace(file)
 
 
 def due(job: Job, note: Note, now: float) -> float:
@@ -228,9 +210,8 @@ class Scheduler:
         from memex.workers.pool import Pool
 
         if is_feed not in self._pools:
-            scratch = self._resources.enter_context(Workspace(self._home.staging))
             limits = replace(self._home.settings.limits, parse_seconds=math.inf)
-            pool = Pool(limits, scratch, size=_LANES, niceness=_NICENESS)
+            pool = Pool(limits, self._home.staging, size=_LANES, niceness=_NICENESS)
             self._pools[is_feed] = self._resources.enter_context(pool)
         return self._pools[is_feed]
 

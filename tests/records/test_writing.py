@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from memex import Memex
 from memex.archive import batches
-from memex.archive.locks import locked
 from memex.document import Record, record_id
 from memex.errors import UsageError
+from memex.files.locks import locked
 from memex.search.entry import Entry
 from memex.workflows import records, sealing
 from memex.workflows.record_facts import facts_of

@@ -3,8 +3,7 @@
 import os
 import tempfile
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -20,11 +19,10 @@ _TRIM_EVERY = _CACHE_BYTES // 20
 
 
 class Studio:
-    def __init__(self, home: Home, scratch: Callable[[ExitStack], Path]) -> None:
-        """`scratch` gives a folder for the workers that lasts as long as the stack."""
-        self._home, self._scratch = home, scratch
+    def __init__(self, home: Home) -> None:
+        self._home = home
         self._folder = home.cache / "display"
-        self._lock, self._held = threading.Lock(), ExitStack()
+        self._lock = threading.Lock()
         self._pool: Pool | None = None
         self._until_trim = 0
 
@@ -37,8 +35,7 @@ class Studio:
         """Call `module.function` of this package in a worker."""
         with self._lock:
             if self._pool is None:
-                pool = Pool(self._home.settings.limits, self._scratch(self._held), niceness=2)
-                self._pool = self._held.enter_context(pool)
+                self._pool = Pool(self._home.settings.limits, self._home.staging, niceness=2)
             pool = self._pool
         return pool.run(_call, task, *arguments, seconds=_SECONDS)
 
@@ -60,8 +57,9 @@ class Studio:
 
     def close(self) -> None:
         with self._lock:
+            if self._pool:
+                self._pool.close()
             self._pool = None
-            self._held.close()
 
     def _path(self, name: str) -> Path:
         return self._folder / f"{name}.{_VERSION}"

@@ -9,7 +9,6 @@ from typing import Any
 
 import msgspec
 
-from memex.archive.staging import Workspace
 from memex.catalog.database import is_damage
 from memex.catalog.follower import Change, Follower, Position
 from memex.config import Home
@@ -97,8 +96,9 @@ class SemanticIndex(Follower):
     def _embed(self, texts: list[list[str]], niceness: int) -> list[bytes]:
         with self._lock:
             if niceness not in self._pools:
-                folder = self._held.enter_context(Workspace(self._home.staging))
-                pool = Pool(self._home.settings.limits, folder, size=1, niceness=niceness)
+                pool = Pool(
+                    self._home.settings.limits, self._home.staging, size=1, niceness=niceness
+                )
                 self._pools[niceness] = self._held.enter_context(pool)
             pool = self._pools[niceness]
         return pool.run(_embed_in_worker, self._model, texts)

@@ -8,8 +8,8 @@ import msgspec
 from fastapi import Depends, FastAPI, Path, Request, Response
 from msgspec import Struct
 
-from memex.archive.staging import Workspace
 from memex.facade.memex import Memex
+from memex.files.staging import Workspace
 
 _REFERENCE = "#/components/schemas/{name}"
 _described: list[Any] = []

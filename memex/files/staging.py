@@ -6,7 +6,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from memex.archive.locks import is_locked, locked
+from memex.files.locks import is_locked, locked
 
 
 class Workspace:
