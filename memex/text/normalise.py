@@ -13,7 +13,7 @@ from functools import lru_cache
 from itertools import accumulate
 
 # Raise this when any text folds differently: indexes are then rebuilt.
-VERSION = f"2/{unicodedata.unidata_version}"
+VERSION = f"3/{unicodedata.unidata_version}"
 
 _UNSPACED = re.compile(
     "[\u0e00-\u109f\u1100-\u11ff\u1780-\u17ff"  # Thai, Lao, Tibetan, Burmese, Jamo, Khmer
@@ -30,6 +30,7 @@ _IGNORED = re.compile(
 )
 # Marks that make another letter, not an accented one: й, ဦ, voiced kana, Hangul syllables.
 _JOINING = "\u0306\u102e\u3099\u309a\uff9e\uff9f\u1160-\u11ff"
+_JOINS = re.compile(f"[{_JOINING}]")
 _COMPOSABLE = re.compile(f"[^{_JOINING}][{_JOINING}]+")
 _CLUSTER = re.compile(f"[^\0-\x7f][{_JOINING}]*")
 _CLUSTER_START = re.compile(f"[^{_JOINING}]|$")
@@ -41,7 +42,11 @@ _ASCII = bytes(
     byte if byte > 127 else ord(chr(byte).lower() if chr(byte).isalnum() else " ")
     for byte in range(256)
 )
-_LINE_END_HYPHEN = re.compile(r"[-\u2010\xad](?<=[^\W\d_].)[ \t]*\r?\n[ \t]*([^\W\d_]+)")
+# A pattern that starts with one known character is searched for much faster.
+_LINE_END_HYPHENS = {
+    hyphen: re.compile(rf"{hyphen}(?<=[^\W\d_].)[ \t]*\r?\n[ \t]*([^\W\d_]+)")
+    for hyphen in "-\u2010\xad"
+}
 _LAST_LETTERS = re.compile(r"[^\W\d_]+")
 _BLOCK = 400
 
@@ -84,8 +89,9 @@ _CHARACTERS = _Characters()
 
 
 def _fold_run(run: str) -> bytes:
-    composed = _COMPOSABLE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), run)
-    return composed.translate(_CHARACTERS).encode()
+    if _JOINS.search(run):
+        run = _COMPOSABLE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), run)
+    return run.translate(_CHARACTERS).encode()
 
 
 _fold_short_run = lru_cache(maxsize=8192)(_fold_run)
@@ -111,14 +117,12 @@ def words(text: str) -> list[str]:
 
 def broken_words(text: str) -> Iterator[tuple[bytes, int, int]]:
     """Each word that a hyphen splits over two lines, made whole and folded, with its range."""
-    for hyphen in "-\u2010\xad":
-        for line_end in ("\n", "\r\n") if "\r" in text else ("\n",):
-            at = -1
-            while (at := text.find(hyphen + line_end, at + 1)) >= 0:
-                if tail := _LINE_END_HYPHEN.match(text, at):
-                    head = _LAST_LETTERS.match(text[max(at - 60, 0) : at][::-1])
-                    start = at - (head.end() if head else 0)
-                    yield fold(text[start:at] + tail[1]), start, tail.end()
+    for hyphen, pattern in _LINE_END_HYPHENS.items():
+        for tail in pattern.finditer(text) if hyphen in text else ():
+            at = tail.start()
+            head = _LAST_LETTERS.match(text[max(at - 60, 0) : at][::-1])
+            start = at - (head.end() if head else 0)
+            yield fold(text[start:at] + tail[1]), start, tail.end()
 
 
 def searchable(text: str) -> bytes:
@@ -151,7 +155,7 @@ class Folded:
         if text.isascii():
             return start - 1, end - 1
         last = self._origin(end - 1) + 1
-        while last < len(text) and (not fold(text[last]) or _COMPOSABLE.match("a" + text[last])):
+        while last < len(text) and (not fold(text[last]) or _JOINS.match(text, last)):
             last += 1
         return self._origin(start), last
 

@@ -46,5 +46,5 @@ def test_each_folded_word_leads_back_to_its_characters(padding, text):
 
 
 def test_a_word_broken_over_lines_counts_whole_and_in_halves():
-    found = searchable("Über-\r\n  gang 10-\n20 so\u00ad\nlid").split()
+    found = searchable("Über-\r\n  gang 10-\n20 so\u00ad \nlid").split()
     assert found == b"uber gang 10 20 so lid ubergang solid".split()
