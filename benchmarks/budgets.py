@@ -12,7 +12,7 @@ import psutil
 from benchmarks import corpus
 from benchmarks.report import MEMEX, print_table, timed, verdict
 from memex import Memex
-from memex.workers.pool import IDLE_SECONDS
+from memex.workers.idle import IDLE_SECONDS
 from tests.support.scans import ENGLISH, scan, scanned_pdf
 
 QUERIES = ("kernel", "memroy barier", "intterupt handl", '"device tree" binding', "usb type:text")

@@ -1,33 +1,22 @@
-"""The parent's side: lend workers to tasks, and end those that hang or idle."""
+"""Lend workers to tasks, and end those that hang."""
 
 import os
 import signal
-import subprocess
 import sys
 import threading
-import time
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from multiprocessing import Pipe
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from memex.config.settings import Limits
 from memex.errors import Interrupted, WorkerCrash, WorkerError
-from memex.files.staging import Workspace
+from memex.workers.idle import IdleWorkers
+from memex.workers.worker import Worker
 
 T = TypeVar("T")
-IDLE_SECONDS = 10.0
 _KILLS_FORGIVEN = 3
-_TUNING = {
-    # There is a worker for each core already.
-    "OMP_THREAD_LIMIT": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    # Keep freed memory for the next file, rather than fault it in again.
-    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
-    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
-}
 
 
 def worker_count(limits: Limits) -> int:
@@ -40,46 +29,6 @@ class _Killed(WorkerCrash):
     """A signal from outside ended the worker."""
 
 
-class _Worker:
-    def __init__(self, limits: Limits, staging: Path, niceness: int) -> None:
-        # Its own temporary folder, so that nothing outlasts it even when it is killed.
-        self._scratch = Workspace(staging)
-        self.connection, theirs = Pipe()
-        lifeline, self._lifeline = os.pipe()
-        arguments = (theirs.fileno(), lifeline, limits.memory_mb, niceness)
-        # A new interpreter, not a fork: Tika hangs in a forked process.
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "memex.workers.child", *map(str, arguments)],
-            pass_fds=arguments[:2],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            # Its own group, to be killed as one; not its own session, where niceness is void.
-            process_group=0,
-            env=os.environ
-            | _TUNING
-            | {
-                "TMPDIR": str(self._scratch.path),
-                "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
-            },
-        )
-        theirs.close()
-        os.close(lifeline)
-        self.idle_since = 0.0
-
-    def kill(self) -> None:
-        if self.process.returncode is None:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self.process.pid, signal.SIGKILL)
-
-    def dispose(self) -> None:
-        self.kill()
-        self.process.wait()
-        self.connection.close()
-        os.close(self._lifeline)
-        self._scratch.close()
-
-
 class Pool:
     """Runs module-level functions in at most `size` worker processes, started on demand.
 
@@ -87,18 +36,23 @@ class Pool:
     """
 
     def __init__(
-        self, limits: Limits, staging: Path, *, size: int | None = None, niceness: int = 0
+        self,
+        limits: Limits,
+        staging: Path,
+        *,
+        size: int | None = None,
+        niceness: int = 0,
+        idle: IdleWorkers | None = None,
     ) -> None:
+        """Workers in `idle` outlast this pool, for the next one of the same limits and niceness."""
         self.size = size or worker_count(limits)
         self._limits, self._staging, self._niceness = limits, staging, niceness
         self._slots = threading.Semaphore(self.size)
-        self._changed = threading.Condition()
-        self._idle: list[_Worker] = []
-        self._busy: set[_Worker] = set()
+        self._lock = threading.Lock()
+        self._idle, self._owns_idle = idle or IdleWorkers(), idle is None
+        self._busy: set[Worker] = set()
         self._closed = False
         self._executor = ThreadPoolExecutor(self.size, "memex-task")
-        self._reaper = threading.Thread(target=self._end_idle, name="memex-reaper", daemon=True)
-        self._reaper.start()
 
     def run(self, function: Callable[..., T], *arguments: Any, seconds: float | None = None) -> T:
         """Call `function` in a worker and wait for its result.
@@ -118,7 +72,7 @@ class Pool:
 
     def submit(self, function: Callable[..., T], *arguments: Any) -> Future[T]:
         """As `run`, without waiting. Tasks start in the order given."""
-        with self._changed:
+        with self._lock:
             self._refuse_if_closed()
             return self._executor.submit(self.run, function, *arguments)
 
@@ -129,13 +83,13 @@ class Pool:
         return self._exchange(function, arguments, seconds)
 
     def close(self) -> None:
-        """End every worker now. Tasks in flight raise `Interrupted`."""
-        with self._changed:
+        """End the tasks in flight now; they raise `Interrupted`."""
+        with self._lock:
             self._closed = True
             for worker in self._busy:
                 worker.kill()
-            self._changed.notify_all()
-        self._reaper.join()
+        if self._owns_idle:
+            self._idle.end_all()
         self._executor.shutdown()
 
     def __enter__(self) -> Self:
@@ -169,42 +123,24 @@ class Pool:
             raise value
 
     @contextmanager
-    def _borrow(self) -> Iterator[_Worker]:
+    def _borrow(self) -> Iterator[Worker]:
         with self._slots:
-            with self._changed:
+            with self._lock:
                 self._refuse_if_closed()
-                while self._idle and self._idle[-1].process.poll() is not None:
-                    self._idle.pop().dispose()
-                if not self._idle:
-                    self._idle.append(_Worker(self._limits, self._staging, self._niceness))
-                worker = self._idle.pop()
+                worker = self._idle.take() or Worker(self._limits, self._staging, self._niceness)
                 self._busy.add(worker)
             finished = False
             try:
                 yield worker
                 finished = True
             finally:
-                with self._changed:
+                with self._lock:
                     self._busy.remove(worker)
                     if finished and not self._closed:
-                        worker.idle_since = time.monotonic()
-                        self._idle.append(worker)
-                        self._changed.notify_all()
+                        self._idle.put(worker)
                     else:
                         worker.dispose()
 
     def _refuse_if_closed(self) -> None:
         if self._closed:
             raise Interrupted()
-
-    def _end_idle(self) -> None:
-        with self._changed:
-            while self._idle or not self._closed:
-                if not self._idle:
-                    self._changed.wait()
-                    continue
-                left = self._idle[0].idle_since + IDLE_SECONDS - time.monotonic()
-                if left > 0 and not self._closed:
-                    self._changed.wait(left)
-                else:
-                    self._idle.pop(0).dispose()

@@ -10,6 +10,7 @@ import pytest
 
 from memex.config.settings import Limits
 from memex.errors import Interrupted, WorkerCrash, WorkerError
+from memex.workers import idle
 from memex.workers import pool as pools
 from tests.support.running import eventually
 
@@ -54,7 +55,7 @@ def test_a_task_outlasts_a_kill_from_outside_but_not_its_own(pool):
 
 
 def test_an_idle_worker_exits_and_leaves_no_files(pool, tmp_path, monkeypatch):
-    monkeypatch.setattr(pools, "IDLE_SECONDS", 0.2)
+    monkeypatch.setattr(idle, "IDLE_SECONDS", 0.2)
     pid = pool.run(os.getpid)
     eventually(lambda: not psutil.pid_exists(pid) and not os.listdir(tmp_path))
 
@@ -77,3 +78,13 @@ def test_a_busy_worker_and_its_programs_die_with_a_killed_parent(tmp_path):
         parent.kill()
     _, alive = psutil.wait_procs(children, timeout=5)
     assert all(each.status() == psutil.STATUS_ZOMBIE for each in alive)
+
+
+def test_a_shared_idle_worker_serves_the_next_pool_until_it_is_ended(tmp_path):
+    shared, pids = idle.IdleWorkers(), set()
+    for _ in range(2):
+        with pools.Pool(Limits(), tmp_path, idle=shared) as pool:
+            pids.add(pool.run(os.getpid))
+    (pid,) = pids
+    shared.end_all()
+    assert not psutil.pid_exists(pid) and not os.listdir(tmp_path)
