@@ -54,7 +54,10 @@ def add(
     as_json: bool,
 ) -> None:
     """Copy files, folders or `-` (standard input) in. The source is never touched."""
+    from memex.facade.values import typed_tags
+
     memex, files = open_memex(), [path for path in paths if path != "-"]
+    tags = tuple(typed_tags(tags))
     with progress_bars() as progress:
         report = memex.add(files, tags=tags, exclude=exclude, dry_run=dry_run, progress=progress)
         if "-" in paths:
