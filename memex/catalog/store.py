@@ -21,6 +21,7 @@ from memex.config import Home
 from memex.document import Document, Progress, no_progress
 from memex.errors import NotFoundError, describe, nearest
 from memex.files.staging import Workspace
+from memex.workers.idle import IdleWorkers
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,8 @@ class Store:
         self.archive.find_record = self.catalog.records.get
         # Called after each commit of this process.
         self.listeners: list[Callable[[], None]] = []
+        # Shared by this process's short-lived pools, so that a second call starts no worker.
+        self.idle_workers = IdleWorkers()
 
     @contextmanager
     def change(self) -> Iterator[Transaction]:

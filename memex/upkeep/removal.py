@@ -75,7 +75,7 @@ def survey(store: Store, doomed: list[Document], mirrors: list[Following]) -> Pu
 
 def purge(store: Store, ids: list[str]) -> list[str]:
     """Remove these with all their traces, and say which traces are left for later."""
-    from memex.extract.tika_leftovers import remove_leftovers
+    from memex.extract.tika.leftovers import remove_leftovers
 
     with store.change() as transaction:
         # Under the lock, as a container may still be giving up members.
