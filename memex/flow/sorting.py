@@ -15,17 +15,17 @@ _PAGE_BYTES = 256 << 10
 
 
 class Spool:
-    """Lists of values in a file that has no name, so not even a crash leaves it behind."""
+    """Batches of values in a file that has no name, so not even a crash leaves it behind."""
 
     def __init__(self, resources: ExitStack) -> None:
         self._file: IO[bytes] = resources.enter_context(
             tempfile.SpooledTemporaryFile(1 << 20)  # noqa: SIM115
         )
 
-    def add(self, items: list[Any]) -> None:
+    def add(self, items: Any) -> None:
         self._file.write(pickle.dumps(items))
 
-    def lists(self) -> Iterator[list[Any]]:
+    def lists(self) -> Iterator[Any]:
         end = self._file.tell()
         self._file.seek(0)
         while self._file.tell() < end:

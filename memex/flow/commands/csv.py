@@ -1,13 +1,14 @@
 """CSV in Flux."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Annotated
 
+from memex.flow.commands.markers import numbered
 from memex.flow.context import Context
-from memex.flow.errors import FlowError
-from memex.flow.formats.csv import csv_row, defused, filled_rows, named, rows
+from memex.flow.formats import csv
+from memex.flow.formats.table import HeaderRows, Totals, below_header
 from memex.flow.module import Kind, module
 from memex.flow.record import (
     Fields,
@@ -16,11 +17,8 @@ from memex.flow.record import (
     id_of,
     in_order,
     literals,
-    new_record,
     text_of,
 )
-
-Separator = Annotated[str, "one character"]
 
 
 @module("decode-csv", Kind.STRING, Kind.RECORD)
@@ -30,22 +28,28 @@ def decode_csv(
     separator: Annotated[str, "one character; if empty, a comma or what the header shows"] = "",
     *,
     has_header: Annotated[bool, "titles above it and empty rows are passed over"] = False,
+    header_rows: Annotated[
+        HeaderRows, "`auto` stops at what looks like a second row of the header"
+    ] = "auto",
+    totals: Annotated[Totals, "what to do at a row of totals below a header"] = "stop",
 ) -> Iterator[Record]:
     """Make a record of each row. Fields are named by the header, or else 0, 1, …"""
+    csv.check_delimiter(separator or ",")
     # A quoted cell may span the strings of as-lines.
     lines = chain.from_iterable(map(_lines, strings))
     name = f"{context.place}: the input" if context.place else "the input"
-    if has_header:
-        build = in_order if context.keep_order else gathered
-        table = named(filled_rows(lines, separator, True, name), name, build, pad=False)
+    if has_header or header_rows != "auto":
+        sheet = csv.sheet_pages(lines, name, separator)
+        table = below_header(sheet, name, header_rows=header_rows, totals=totals, pad=False)
     else:
-        cells = (row for _, row in rows(lines, separator or ",", True, name))
-        table = ({str(column): cell for column, cell in enumerate(row)} for row in cells)
-    for number, fields in enumerate(table, 1):
-        yield new_record(fields, str(number))
+        pages = csv.pages(lines, name, separator or ",")
+        table = csv.by_position(filter(None, page.rows) for page in pages)
+    return numbered(csv.records_of(table, in_order if context.keep_order else gathered), "%d", 0)
 
 
-def _lines(string: str) -> Iterator[str]:
+def _lines(string: str) -> Iterable[str]:
+    if "\n" not in string and "\r" not in string:
+        return (string + "\n",)
     return io.StringIO(string if string.endswith("\n") else string + "\n", newline="")
 
 
@@ -53,7 +57,7 @@ def _lines(string: str) -> Iterator[str]:
 def encode_csv(
     records: Iterator[Fields],
     context: Context,
-    separator: Separator = ",",
+    separator: Annotated[str, "one character"] = ",",
     *,
     no_quotes: Annotated[bool, "quote only the cells that need it"] = False,
     include_header: Annotated[bool, "the names of the first record"] = False,
@@ -61,11 +65,22 @@ def encode_csv(
     allow_formulas: Annotated[bool, "put no `'` before cells that start as formulas do"] = False,
 ) -> Iterator[str]:
     """Write the values of each record as a row, in their order and not by name."""
-    if len(separator) != 1:
-        raise FlowError(f"A separator is one character, not {separator!r}.")
-    guard = str if allow_formulas else defused
-    for number, record in enumerate(records):
-        pairs = [("record id", id_of(record))] * include_record_id + list(literals(record))
-        if include_header and not number:
-            yield csv_row((guard(name) for name, _ in pairs), separator, not no_quotes)
-        yield csv_row((guard(text_of(value)) for _, value in pairs), separator, not no_quotes)
+    csv.check_delimiter(separator)
+
+    def row(cells: list[str]) -> str:
+        cells = cells if allow_formulas else list(map(csv.defused, cells))
+        return csv.csv_row(cells, separator, not no_quotes)
+
+    def rows() -> Iterator[str]:
+        header: list[str] | None = None
+        for number, record in enumerate(records, 1):
+            pairs = [("record id", id_of(record))] * include_record_id + list(literals(record))
+            if include_header and number == 1:
+                yield row(header := [name for name, _ in pairs])
+            elif header is not None and header != [name for name, _ in pairs]:
+                cause = f"Record {number} has other fields than the header, or another order"
+                print(f"{context.place}: {cause}, so columns do not line up.", file=context.log)
+                header = None
+            yield row([text_of(value) for _, value in pairs])
+
+    return rows()

@@ -1,22 +1,22 @@
 """CSV, read as spreadsheets save it and written so that they run none of it."""
 
 import csv
+import logging
 import re
 import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
-from itertools import chain, islice
+from contextlib import contextmanager, nullcontext
+from itertools import chain, groupby, islice, repeat
 from typing import IO, Any, TextIO
 
-from memex.flow.errors import FlowError, Place
+from memex.flow.errors import FlowError, Place, ScriptError
 from memex.flow.formats.json import to_json
+from memex.flow.formats.table import Cells, HeaderRows, Page, Totals, below_header, is_filled
 from memex.flow.record import Again, Fields, Pairs, gathered, plain, text_of
 from memex.flow.sorting import spooled
 from memex.flow.source import Source
-
-Row = tuple[int, list[str]]
 
 CELL_CHARACTERS = 100_000_000
 _DELIMITERS = "\t;,|"
@@ -26,63 +26,116 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)*(?:[eE][+-]?[0-9]+)?")
 _FORMULA_AMONG = re.compile(f"\0(?:{_FORMULA.pattern})")
 _QUOTED = '",;\t\r\n'
-_NEEDS_QUOTES = re.compile(f"[{_QUOTED}]")
 _PAGE_ROWS = 256
 
+_log = logging.getLogger(__name__)
 
-def rows(lines: Iterable[str], delimiter: str, quoted: bool, name: str) -> Iterator[Row]:
-    """Each row that is not an empty line, with the number of its first line."""
+
+def check_delimiter(delimiter: str) -> None:
     if len(delimiter) != 1 or delimiter in '"\r\n':
-        raise FlowError(f"A separator is one character and no quote, not {delimiter!r}.")
+        raise ScriptError(f"A separator is one character and no quote, not {delimiter!r}.")
+
+
+def _reader(
+    lines: Iterable[str], delimiter: str, quoted: bool, spaced: bool = False, strict: bool = False
+) -> Any:
     csv.field_size_limit(CELL_CHARACTERS)
-    reader = csv.reader(lines, delimiter=delimiter, quotechar='"' if quoted else None, strict=True)
-    line = 1
-    try:
-        for cells in reader:
-            if cells:
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        cause = f"A quoted cell does not end where it should ({error})."
-        raise FlowError(cause, place=Place(name, line)) from None
+    quote = '"' if quoted else None
+    return csv.reader(
+        lines, delimiter=delimiter, quotechar=quote, skipinitialspace=spaced, strict=strict
+    )
 
 
-def read_csv(
+def pages(
+    lines: Iterable[str], name: str, delimiter: str, quoted: bool = True, spaced: bool = False
+) -> Iterator[Page]:
+    """An empty line is a row without cells. If `spaced`, a delimiter includes spaces after it."""
+    reader = _reader(lines, delimiter, quoted, spaced, strict=True)
+    while True:
+        page = Page(reader.line_num + 1, [])
+        try:
+            page.rows.extend(islice(reader, _PAGE_ROWS))
+        except csv.Error as error:
+            yield page
+            cause = f"A quoted cell does not end where it should ({error})."
+            raise FlowError(cause, place=Place(name, max(page.lines()))) from None
+        if not page.rows:
+            return
+        yield page
+
+
+def sheet_pages(
+    lines: Iterator[str], name: str, delimiter: str | None, quoted: bool = True
+) -> Iterator[Page]:
+    """The delimiter is found if not given."""
+    start = list(islice(lines, _SAMPLE_LINES))
+    if start and (said := re.fullmatch(r'"?sep=(.)"?\s*', start[0], re.IGNORECASE)):
+        delimiter, start[0] = delimiter or said[1], "\n"
+    delimiter = delimiter or _delimiter(start, quoted)
+    check_delimiter(delimiter)
+    later = [cell for row in _reader(start, delimiter, quoted) for cell in row[1:] if cell]
+    spaced = 4 * sum(cell[0] == " " for cell in later) > 3 * len(later)
+    yield from pages(chain(start, lines), name, delimiter, quoted, spaced)
+
+
+def read_pages(
     source: Source,
     *,
     delimiter: str | None = None,
     header: bool = True,
     quoted: bool = True,
     skip: int = 0,
-) -> Iterator[Fields]:
-    """Rows by the header's names, or by 0, 1, … `skip` leaves out lines at the top.
+    header_rows: HeaderRows = "auto",
+    totals: Totals = "stop",
+) -> Iterator[tuple[Cells, list[Cells]]]:
+    """The header's names or 0, 1, …, and some rows that have a cell for each.
 
-    The encoding and the delimiter are found if not given. Titles and empty rows are passed over.
+    `skip` leaves out lines at the top. The encoding and the delimiter are found if not given.
     """
-    with tempfile.TemporaryFile() as copy:
-        if not source.encoding:
+    with _with_encoding(source) as known, known.reading():
+        text = known.text()
+        lines = chain(["\n" for _ in islice(text, skip)], text)
+        sheet = sheet_pages(lines, source.name, delimiter, quoted)
+        if header:
+            yield from below_header(
+                sheet, source.name, header_rows=header_rows, totals=totals, pad=True
+            )
+        else:
+            yield from by_position(filter(is_filled, page.rows) for page in sheet)
+
+
+def by_position(table: Iterable[Iterable[Cells]]) -> Iterator[tuple[Cells, list[Cells]]]:
+    """Name the columns 0, 1, …"""
+    for page in table:
+        for width, rows in groupby(page, len):
+            yield list(map(str, range(width))), list(rows)
+
+
+def records_of(
+    table: Iterable[tuple[Cells, list[Cells]]], build: Callable[[Pairs], Fields] = gathered
+) -> Iterator[Fields]:
+    """`build` makes them if a name occurs twice."""
+    return chain.from_iterable(
+        map(dict if len(set(names)) == len(names) else build, map(zip, repeat(names), rows))
+        for names, rows in table
+    )
+
+
+def read_csv(source: Source, **options: Any) -> Iterator[Fields]:
+    return records_of(read_pages(source, **options))
+
+
+@contextmanager
+def _with_encoding(source: Source) -> Iterator[Source]:
+    if source.encoding:
+        yield source
+    elif source.stream.seekable():
+        yield Source(source.name, source.stream, _encoding(source.stream, source.name))
+    else:
+        with tempfile.TemporaryFile() as copy:
             with source.reading():
                 shutil.copyfileobj(source.stream, copy)
-            source = Source(source.name, copy, _encoding(copy, source.name))
-        with source.reading():
-            text = source.text()
-            lines = chain(["\n" for _ in islice(text, skip)], text)
-            table = filled_rows(lines, delimiter, quoted, source.name)
-            if header:
-                yield from named(table, source.name)
-            else:
-                yield from ({str(n): cell for n, cell in enumerate(row)} for _, row in table)
-
-
-def filled_rows(
-    lines: Iterator[str], delimiter: str | None, quoted: bool, name: str
-) -> Iterator[Row]:
-    """The rows that hold anything. The delimiter is found if not given."""
-    start = list(islice(lines, _SAMPLE_LINES))
-    if start and (said := re.fullmatch(r'"?sep=(.)"?\s*', start[0], re.IGNORECASE)):
-        delimiter, start[0] = delimiter or said[1], "\n"
-    table = rows(chain(start, lines), delimiter or _delimiter(start, quoted), quoted, name)
-    return (row for row in table if row[1][0].strip() or any(map(str.strip, row[1])))
+            yield Source(source.name, copy, _encoding(copy, source.name))
 
 
 def _encoding(file: IO[bytes], name: str) -> str:
@@ -96,17 +149,20 @@ def _encoding(file: IO[bytes], name: str) -> str:
         if not sample or not chunk.isascii():
             sample += chunk
     file.seek(0)
-    if encoding := encoding_of(sample) if sample else "utf-8":
-        return encoding
-    raise FlowError(f"{name} is not text.", "Save the spreadsheet as CSV.")
+    encoding = encoding_of(sample) if sample else "utf-8"
+    if not encoding:
+        raise FlowError(f"{name} is not text.", "Save the spreadsheet as CSV.")
+    if not sample.isascii() and not encoding.lower().startswith("utf"):
+        # A few names do not tell one code page from the next.
+        _log.warning("%s is read as %s. If letters come out wrong, set charset.", name, encoding)
+    return encoding
 
 
 def _delimiter(lines: list[str], quoted: bool) -> str:
     """The one that gives the most rows of one width. Of equals, a comma is the likelier text."""
 
     def fit(delimiter: str) -> tuple[int, bool, int]:
-        reader = csv.reader(lines, delimiter=delimiter, quotechar='"' if quoted else None)
-        table = [row for row in reader if row]
+        table = [row for row in _reader(lines, delimiter, quoted) if row]
         widths = Counter(len(row) for row in table if len(row) > 1)
         width, count = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
         if width and len(table[0]) == 1 and count < 2:
@@ -114,44 +170,8 @@ def _delimiter(lines: list[str], quoted: bool) -> str:
             return 0, False, 0
         return count, bool(count) and delimiter in "\t;", width
 
-    csv.field_size_limit(CELL_CHARACTERS)
     best = max(_DELIMITERS, key=fit)
     return best if fit(best)[0] else ","
-
-
-def _extent(cells: list[str]) -> int:
-    return max(number for number, cell in enumerate(cells, 1) if cell.strip())
-
-
-def named(
-    table: Iterator[Row], file: str, build: Callable[[Pairs], Fields] = gathered, pad: bool = True
-) -> Iterator[Fields]:
-    """The rows below the header, which titles may precede. Unless `pad`, none may be short."""
-    start = list(islice(table, _SAMPLE_LINES))
-    if not start:
-        return
-    extents = Counter(_extent(cells) for _, cells in start)
-    usual = max(extents, key=lambda extent: (extent > 1, extents[extent], extent))
-
-    def is_title(cells: list[str]) -> bool:
-        is_alone = sum(bool(cell.strip()) for cell in cells) == 1
-        return _extent(cells) < usual and (is_alone or _extent(cells) * 2 <= usual)
-
-    titles = next(number for number, (_, cells) in enumerate(start) if not is_title(cells))
-    if titles == len(start) - 1:
-        # With nothing below it, that is no header but a row that is too wide.
-        titles = 0
-    header_line, cells = start[titles]
-    names = [cell.strip() or str(number) for number, cell in enumerate(cells[: _extent(cells)])]
-    build = dict if len(set(names)) == len(names) else build
-    for line, cells in chain(start[titles + 1 :], table):
-        if len(cells) < len(names) and pad:
-            cells += [""] * (len(names) - len(cells))
-        elif len(cells) != len(names) and (len(cells) < len(names) or _extent(cells) > len(names)):
-            cause = f"This row has {len(cells)} cells, but the header in line {header_line} "
-            remedy = "Check its quotes and the delimiter, and what stands above the header."
-            raise FlowError(f"{cause}names {len(names)}.", remedy, Place(file, line))
-        yield build(zip(names, cells, strict=False))
 
 
 def defused(text: str) -> str:
@@ -159,18 +179,19 @@ def defused(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
-def csv_row(cells: Iterable[str], delimiter: str, quote_all: bool) -> str:
-    return delimiter.join(_quoted(cells, delimiter, quote_all))
+def csv_row(cells: list[str], delimiter: str, quote_all: bool) -> str:
+    """A lone empty cell is quoted, or its row would be an empty line."""
+    return delimiter.join(_quoted(cells, delimiter, quote_all or cells == [""]))
 
 
-def _quoted(cells: Iterable[str], delimiter: str, quote_all: bool) -> list[str]:
+def _quoted(cells: Sequence[str], delimiter: str, quote_all: bool) -> Sequence[str]:
     """Any usual delimiter is quoted, since a spreadsheet may split at another than ours."""
-    return [
-        '"' + cell.replace('"', '""') + '"'
-        if quote_all or delimiter in cell or _NEEDS_QUOTES.search(cell)
-        else cell
-        for cell in cells
-    ]
+    joined = "".join(cells)
+    marks = [""] if quote_all else [mark for mark in _QUOTED + delimiter if mark in joined]
+    if not marks:
+        return cells
+    marked = {cell for mark in set(marks) for cell in cells if mark in cell}
+    return ['"' + cell.replace('"', '""') + '"' if cell in marked else cell for cell in cells]
 
 
 def write_csv(
@@ -191,32 +212,52 @@ def write_csv(
         names.update(dict.fromkeys(fields))
         return fields
 
-    count = 0
-    with spooled(map(noted, records)) if columns is None else nullcontext(iter(records)) as table:
-        if header and names:
-            out.write(csv_row(map(defused, names), delimiter, quoted) + newline)
+    def by_column(table: Iterator[Fields]) -> Iterator[list[list[Any]]]:
         while page := list(islice(table, _PAGE_ROWS)):
             if Again in map(type, set().union(*page)):
                 page = list(map(plain, page))
-            cells = [
-                _column([each.get(name) for each in page], delimiter, quoted) for name in names
-            ]
-            lines = map(delimiter.join, zip(*cells, strict=True)) if cells else [""] * len(page)
-            out.write(newline.join([line or '""' for line in lines]) + newline)
-            count += len(page)
+            yield [[each.get(name) for each in page] for name in names] or [[None] * len(page)]
+
+    with spooled(map(noted, records)) if columns is None else nullcontext(iter(records)) as table:
+        return write_pages(
+            by_column(table),
+            list(names),
+            out,
+            delimiter=delimiter,
+            quoted=quoted,
+            newline=newline,
+            header=header,
+        )
+
+
+def write_pages(
+    table: Iterable[Sequence[Sequence[Any]]],
+    names: Sequence[str],
+    out: TextIO,
+    *,
+    delimiter: str = ",",
+    quoted: bool = False,
+    newline: str = "\r\n",
+    header: bool = True,
+) -> int:
+    """A page has a column of values for each name. Returns the number of rows."""
+    if header and names:
+        out.write(csv_row(list(map(defused, names)), delimiter, quoted) + newline)
+    count = 0
+    for page in table:
+        columns = [_quoted(_texts(values), delimiter, quoted) for values in page]
+        lines = [line or '""' for line in map(delimiter.join, zip(*columns, strict=True))]
+        out.write(newline.join([*lines, ""]))
+        count += len(lines)
     return count
 
 
-def _column(values: list[Any], delimiter: str, quote_all: bool) -> list[str]:
+def _texts(values: Sequence[Any]) -> Sequence[str]:
     """One look at all its cells together shows that most columns need no change."""
-    if (types := set(map(type, values))) != {str}:
-        values = list(map(str if types == {int} else _cell, values))
-    joined = "\0" + "\0".join(values)
-    if _FORMULA_AMONG.search(joined):
-        values = list(map(defused, values))
-    if quote_all or any(mark in joined for mark in _QUOTED + delimiter):
-        return _quoted(values, delimiter, quote_all)
-    return values
+    if (types := set(map(type, values))) == {int}:
+        return list(map(str, values))
+    texts = values if types == {str} else list(map(_cell, values))
+    return list(map(defused, texts)) if _FORMULA_AMONG.search("\0".join(["", *texts])) else texts
 
 
 def _cell(value: Any) -> str:
