@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 import msgspec
 
@@ -16,11 +17,12 @@ from memex.errors import MemexError, NotFoundError, UsageError
 from memex.facade.base import entry
 from memex.facade.editing import Editing
 from memex.facade.values import clean_tags, clean_text
+from memex.workflows.feed_list import Feed, changing_feeds, read_feeds
+from memex.workflows.feeds import Download, all_jobs, download, fetch
+from memex.workflows.schedules import Job, LastRun, Scheduler, note_file, run_noted
 
 if TYPE_CHECKING:
     from memex.flow.graph.graph import Graph
-    from memex.workflows.feeds import Download, Feed
-    from memex.workflows.schedules import Job, LastRun
 
 _LONGEST_NAME = 60
 
@@ -38,10 +40,8 @@ class Scheduling(Editing):
         return graph.load(file) if file else graph
 
     @entry
-    def feeds(self) -> list["Feed"]:
-        from memex.workflows.feeds import read_feeds
-
-        return read_feeds(self.store.archive).feeds
+    def feeds(self) -> list[Feed]:
+        return read_feeds(self.home).feeds
 
     @entry
     def add_feed(
@@ -52,16 +52,11 @@ class Scheduling(Editing):
         every: str = "",
         tags: Iterable[str] = (),
         fetch: bool = True,
-    ) -> "tuple[Feed, LastRun | None]":
+    ) -> tuple[Feed, LastRun | None]:
         """Follow a feed, or the one that a web page names, and fetch it now.
 
         For a feed that is followed already, this changes `every` and `tags`, if given.
         """
-        from urllib.parse import urlsplit
-
-        from memex.workflows import feeds
-        from memex.workflows.schedules import note_file
-
         url, tags = _web_address(url), clean_tags(tags)
         try:
             seconds_in(every or 1)
@@ -73,57 +68,40 @@ class Scheduling(Editing):
         title = fresh.content.about["title"] if fresh and fresh.content else ""
         # Some feeds give their own address as their title, secrets and all.
         name = _as_name(name) or _as_name("" if "://" in title else title)
-        with self.store.archive.lock():
-            known = feeds.read_feeds(self.store.archive)
-            feed = next((each for each in known.feeds if each.url == url), None)
-            feed = feed or known.add(url, name or urlsplit(url).hostname or "feed", "1h", [])
+        with changing_feeds(self.home, self.store.archive) as known:
+            feed = known.follow(url, name or urlsplit(url).hostname or "feed")
             feed.every, feed.tags = every or feed.every, tags or feed.tags
-            feeds.write_feeds(self.store.archive, known)
         note_file(self.home, feed.job(), "-fetched").unlink(missing_ok=True)
         return feed, self._fetch(feed, fresh) if fetch else None
 
     @entry
-    def remove_feed(self, name: str) -> "Feed":
+    def remove_feed(self, name: str) -> Feed:
         """Stop following a feed, given its name or URL. Its entries stay."""
-        from memex.workflows.feeds import read_feeds, write_feeds
-
-        with self.store.archive.lock():
-            known = read_feeds(self.store.archive)
+        with changing_feeds(self.home, self.store.archive) as known:
             known.remove(feed := known.named(name))
-            write_feeds(self.store.archive, known)
         return feed
 
     @entry
-    def fetch_feeds(self, *names: str) -> "dict[str, LastRun]":
+    def fetch_feeds(self, *names: str) -> dict[str, LastRun]:
         """Fetch these feeds now, or all. One that fails does not stop the others."""
-        from memex.workflows.feeds import read_feeds
-
-        known = read_feeds(self.store.archive)
+        known = read_feeds(self.home)
         return {feed.name: self._fetch(feed) for feed in [*map(known.named, names)] or known.feeds}
 
     def scheduling(self) -> AbstractContextManager[object]:
         """Run the schedules and fetch the feeds in the background, as the daemon does."""
-        from memex.workflows.feeds import all_jobs
-        from memex.workflows.schedules import Scheduler
-
         settings = msgspec.to_builtins(self.home.settings)
-        jobs = partial(all_jobs, self.home, self.store.archive)
+        jobs = partial(all_jobs, self.home)
         return Scheduler(self.home, jobs, _run_in_worker, type(self), self.home.path, settings)
 
-    def _fetch(self, feed: "Feed", fresh: "Download | None" = None) -> "LastRun":
-        from memex.workflows.feeds import fetch
-        from memex.workflows.schedules import run_noted
-
+    def _fetch(self, feed: Feed, fresh: Download | None = None) -> LastRun:
         last = run_noted(self.home, feed.job(), partial(fetch, self, feed, fresh)).last
         assert last
         return last
 
     @entry
-    def _run_job(self, job: "Job") -> str:
-        from memex.workflows.feeds import fetch, read_feeds
-
+    def _run_job(self, job: Job) -> str:
         if job.kind == "feed":
-            return fetch(self, read_feeds(self.store.archive).named(job.name))
+            return fetch(self, read_feeds(self.home).named(job.name))
         file = self.home.resolve(job.schedule.run)
         if not file.is_file():
             raise NotFoundError(f"There is no file {file}.")
@@ -140,7 +118,7 @@ class Scheduling(Editing):
         return log.getvalue().strip().rpartition("\n")[2] or "done"
 
 
-def _run_in_worker(kind: type[Scheduling], home: Path, settings: dict[str, Any], job: "Job") -> str:
+def _run_in_worker(kind: type[Scheduling], home: Path, settings: dict[str, Any], job: Job) -> str:
     with kind(home, settings) as memex:
         return memex._run_job(job)
 
@@ -152,12 +130,15 @@ def _web_address(text: str) -> str:
         url = f"https://{url}"
     if not re.match(r"https?://[\w\[%]", url, re.IGNORECASE):
         raise UsageError("A feed's address starts with http:// or https://.")
+    try:
+        urlsplit(url)
+    except ValueError:
+        raise UsageError("The host in the feed's address is not valid.") from None
     return url.partition("#")[0]
 
 
-def _discover(url: str) -> "tuple[str, Download]":
+def _discover(url: str) -> tuple[str, Download]:
     from memex.flow.graph.feed import NotAFeedError
-    from memex.workflows.feeds import download
 
     try:
         try:

@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import math
-import re
 import threading
 import time
 from collections.abc import Callable
@@ -20,7 +19,7 @@ from memex.config import Home
 from memex.config.schedule import Schedule, seconds_in
 from memex.errors import Interrupted, MemexError, WorkerCrash, WorkerError, describe
 from memex.files.notes import read_note, write_note
-from memex.flow.errors import shown
+from memex.flow.graph.addresses import with_hosts_only
 
 if TYPE_CHECKING:
     from memex.workers.pool import Pool
@@ -37,7 +36,6 @@ _FIRST_RETRY_SECONDS = 60
 _CRASH_OR_STOP_SECONDS = 3
 # poll() cannot wait much longer.
 _LONGEST_RUN = 24 * 86_400
-_URL = re.compile(r"https?://[^\s\"'<>]+", re.IGNORECASE)
 
 
 class Job(Struct, frozen=True):
@@ -127,8 +125,7 @@ def _moment(timestamp: float) -> datetime:
 
 
 def _fit_to_show(message: str) -> str:
-    message = _URL.sub(lambda url: shown(url[0].rstrip(".,:;)")), message)
-    return message[:1000].encode(errors="replace").decode()
+    return with_hosts_only(message)[:1000].encode(errors="replace").decode()
 
 
 class Scheduler:

@@ -1,5 +1,8 @@
+import hashlib
+import json
 import shutil
 
+import msgspec
 import pytest
 
 from memex import Memex, MemexError
@@ -110,5 +113,62 @@ def test_the_commands_tell_no_secret(tmp_path, server):
     assert "FAILED" in said[-1].stdout and "503" in said[-1].stdout
     said += [run(tmp_path, "feed", "list", "--json"), run(tmp_path, "feed", "remove", "daily-news")]
     assert not [done for done in said if "hush" in done.stdout + done.stderr]
-    files = (file for file in tmp_path.rglob("*") if file.is_file())
-    assert not [file for file in files if b"hush" in file.read_bytes()]
+    assert not holding(tmp_path)
+
+
+def holding(folder, secret=b"hush"):
+    return [f.name for f in folder.rglob("*") if f.is_file() and secret in f.read_bytes()]
+
+
+@pytest.mark.parametrize(
+    ("login", "path"), [("me:hush@", "/rss"), ("", "/rss?t=hush"), ("", "/hush4x9/rss")]
+)
+def test_a_secret_reaches_neither_archive_nor_mirror(tmp_path, server, login, path):
+    url = (server.url + path).replace("://", f"://{login}")
+    server.pages[path.partition("?")[0]] = rss(item(1, link="one.html"), title=url)
+    with Memex(tmp_path / "home", {"rsync": {"mirrors": [str(tmp_path / "mirror")]}}) as memex:
+        memex.add_feed(url)
+        memex.sync()
+        assert (fetched(memex), memex.feeds()[0].url) == ("not modified", url)
+        assert memex.home.feed_addresses in memex.home.own_paths
+        assert holding(tmp_path) == ["feed-addresses.json"]
+        assert (tmp_path / "mirror/feeds.json").exists()
+
+
+def test_a_token_that_entries_repeat_is_not_stored(memex, server):
+    link = "https://news.example/hush%2Bhush/1?keywords=zeppelins"
+    server.pages["/rss"] = rss(item(1, link=link, guid=link))
+    memex.add_feed(f"{server.feed}?api_key=hush%2Bhush&keywords=zeppelins")
+    assert holding(memex.home.path) == ["feed-addresses.json"]
+    assert holding(memex.home.processed, "…/1?keywords=zeppelins".encode())
+
+
+@pytest.mark.parametrize("token", ["old", "new"])
+def test_a_restored_memex_asks_for_a_private_address_and_goes_on(tmp_path, server, token):
+    with Memex(tmp_path / "home") as memex:
+        memex.add_feed(f"{server.feed}?t=old", every="2h", tags=["news"])
+    shutil.copytree(tmp_path / "home/processed", tmp_path / "restored/processed")
+    with Memex(tmp_path / "restored") as memex:
+        assert "memex feed add URL" in fetched(memex)
+        assert memex.add_feed(f"{server.feed}?t={token}")[1].message == "0 new entries"
+        assert [(f.name, f.every, f.tags) for f in memex.feeds()] == [
+            ("daily-news", "2h", ["news"])
+        ]
+
+
+def test_a_list_with_whole_addresses_opens_whole_and_gives_up_its_secrets(tmp_path, server):
+    private, gone = (f"{server.feed}?n={n}".replace("://", "://me:hush@") for n in (1, 2))
+    feeds = [
+        {"name": "a", "url": private, "collection": "first", "every": "2h", "tags": ["x"]},
+        {"name": "b", "url": server.feed, "collection": "b", "every": "1h", "tags": []},
+    ]
+    removed = {hashlib.sha256(gone.encode()).hexdigest(): "earlier"}
+    Memex(tmp_path).close()
+    stored = json.dumps({"format": 1, "feeds": feeds, "removed": removed})
+    (tmp_path / "processed/feeds.json").write_text(stored)
+    for _ in range(2):
+        with Memex(tmp_path) as memex:
+            assert holding(tmp_path) == ["feed-addresses.json"]
+            assert msgspec.to_builtins(memex.feeds()) == [f | {"withheld": ""} for f in feeds]
+    with Memex(tmp_path) as memex:
+        assert memex.add_feed(gone, fetch=False)[0].collection == "earlier"

@@ -1,15 +1,12 @@
 """A graph in words, for `dump`."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from memex.flow.errors import shown
+from memex.flow.graph.addresses import with_hosts_only
 from memex.flow.graph.model import Break, Metadata
 from memex.flow.graph.plan import Stage
-
-_URL = re.compile(r"https?://\S+", re.IGNORECASE)
 
 
 def describe_graph(
@@ -34,5 +31,5 @@ def _settings(struct: msgspec.Struct) -> Iterator[str]:
         value = getattr(struct, field.name)
         if value != field.default and field.name != "place":
             if isinstance(value, str):
-                value = _URL.sub(lambda url: f"{shown(url[0])}/…", value)
+                value = with_hosts_only(value)
             yield f"{field.name}={msgspec.json.encode(value).decode()}"

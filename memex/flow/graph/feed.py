@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from memex.errors import MemexError
 from memex.flow.context import Context
+from memex.flow.graph.addresses import may_hold_secret
 from memex.flow.module import Kind, module
 from memex.flow.record import Fields, new_record
 from memex.flow.source import Source
@@ -65,7 +66,7 @@ def read_feed(data: bytes, url: str = "", encoding: str | None = None) -> Feed:
     if not parsed.get("version") and not parsed.entries:
         error = NotAFeedError("This is not an RSS or Atom feed." if data else "The feed is empty.")
         links = (each for each in parsed.feed.get("links", ()) if each.get("type") in _FEED_TYPES)
-        error.alternate = next((_absolute(base, each.get("href", "")) for each in links), "")
+        error.alternate = next((_joined(base, each.get("href", "")) for each in links), "")
         raise error
     # Ill-formed feeds are common and are read, but a cut one would give half an entry.
     is_broken = hasattr(parsed.get("bozo_exception"), "getLineNumber")
@@ -130,6 +131,11 @@ def _plain(element: Any, name: str) -> str:
 
 
 def _absolute(base: str, link: str) -> str:
+    """A link that would take over a secret path stays relative."""
+    return _joined(base, link) if link.startswith("/") or not may_hold_secret(base) else link
+
+
+def _joined(base: str, link: str) -> str:
     if link and not link.startswith(("http://", "https://")):
         with suppress(ValueError):
             return urljoin(base, link)
