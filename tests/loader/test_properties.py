@@ -69,6 +69,7 @@ terms = st.sampled_from(
     [
         *("1", "1.5", ".5", "1.e3", ":a.b", ":a..b", ":a\\.", ":a\\#", ":", "prefix:x", "<#.>"),
         *('""', "''", '"""a"". """', "'''\n. \\''''", '"."@en', '"\\\\"^^:t', "( 1 .5 )", "[]"),
+        *(":a_\\(b\\).jpg", ":a\\'..b"),
         *("[ :p 1 ]", "<< :a :b '>' >>", "<<( :a :b :c )>>", ":o {| :p 1 |}", "true"),
     ]
 )
@@ -83,7 +84,7 @@ def test_turtle_is_cut_where_oxigraph_would_end_a_statement(parts, block_bytes):
         found, errors = subjects(text, "turtle")
     assert errors == []
     ours = ox.parse(b"".join(each.text for each in found), ox.RdfFormat.N_QUADS)
-    whole = ox.parse(text, ox.RdfFormat.TURTLE, base_iri=pieces.NO_BASE)
+    whole = ox.parse(text + "\n", ox.RdfFormat.TURTLE, base_iri=pieces.NO_BASE)
     assert canonical(ours) == canonical(whole)
 
 

@@ -261,3 +261,31 @@ def test_a_long_prefix_cannot_fill_the_memory(monkeypatch):
     monkeypatch.setattr(pieces, "PIECE_BYTES", 1 << 20)
     with pytest.raises(FlowError, match="Spelt out in full"):
         subjects(f"@prefix : <e:{'x' * 10_000}> .\n" + ":a :b :c .\n" * 1000, "turtle")
+
+
+def test_turtle_names_may_hold_a_dot_after_an_escape():
+    text = f"@prefix : <{EX}> . :s :p :Ada_\\(1840\\).jpg ."
+    found, bad = fields(text, "turtle")
+    assert (found[f"{EX}s"][f"{EX}p"], bad) == ({"@id": f"{EX}Ada_(1840).jpg"}, [])
+
+
+@pytest.mark.parametrize("label", ["_:a:b", "_:http://a/b#c", "_:b.", "_:a b", "_:-1"])
+def test_jsonld_labels_may_be_any_text(label):
+    nodes = [{"@id": "e:s", "e:p": {"@id": label}}, {"@id": label, "e:p": "inner"}]
+    found, bad = fields(json.dumps(nodes), "jsonld")
+    assert (found[found["e:s"]["e:p"]["@id"]]["e:p"], bad) == ("inner", [])
+
+
+@pytest.mark.parametrize("context", [{"@vocab": None}, None, [None, {"q": "e:q"}]])
+def test_jsonld_keeps_undefined_names_where_a_context_is_cleared(context):
+    document = json.dumps({"@context": context, "@id": "e:s", "my name": "Ada"})
+    assert fields(document, "jsonld") == ({"e:s": {"@id": "e:s", "my name": "Ada"}}, [])
+
+
+def test_jsonld_leaves_inner_contexts_as_they_are():
+    scoped = {"@propagate": True, "name": "e:name"}
+    context = {"T": {"@id": "e:T", "@context": scoped}, "raw": {"@id": "e:raw", "@type": "@json"}}
+    inner = {"@id": "e:o", "name": "Ada", "raw": {"@context": {"a": 1}}}
+    document = {"@context": context, "@id": "e:s", "@type": "T", "e:p": inner}
+    found = fields(json.dumps(document), "jsonld")[0]["e:o"]
+    assert (found.get("e:name"), found["e:raw"]["@value"]) == ("Ada", '{"@context":{"a":1}}')

@@ -40,10 +40,15 @@ class Contexts:
         if not isinstance(value, dict):
             return value
         return value | {
-            name: (self.inlined if name == "@context" else self.inlined_within)(each, base)
+            name: (self._same_shape if name == "@context" else self.inlined_within)(each, base)
             for name, each in value.items()
             if name != "@value"
         }
+
+    def _same_shape(self, context: Any, base: str | None) -> Any:
+        """In a list, `@propagate` would have no effect, and a JSON literal would be changed."""
+        parts = self.inlined(context, base)
+        return parts[0] if len(parts) == 1 and not isinstance(context, list) else parts
 
     def _at(self, address: str, base: str) -> list[Any]:
         if not self._may_fetch:

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from typing import IO, Any
-from urllib.parse import quote_from_bytes
+from urllib.parse import quote
 
 import msgspec
+import pyoxigraph
 from msgspec import Raw
-from pyoxigraph import RdfFormat
+from pyoxigraph import BlankNode, DefaultGraph, Quad, RdfFormat
 
 from memex.flow.loader import pieces
 from memex.flow.loader.contexts import Contexts
@@ -20,7 +21,7 @@ from memex.flow.loader.shape import BARE_NAMES
 _DOCUMENT_BYTES = 512 << 20
 # JSON-LD drops the names that no context defines. This keeps them.
 _FALLBACK = {"@vocab": BARE_NAMES}
-_BARE_PREDICATE = re.compile(rb"^(\S+ <%b)([^>\n]*)" % BARE_NAMES.encode(), re.MULTILINE)
+_HAS_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:").match
 _ESCAPED_LETTER = re.compile(rb"\\u00[4-7]")
 _top_level = msgspec.json.Decoder(dict[str, Raw] | list[Raw]).decode
 _nodes = msgspec.json.Decoder(list[Raw]).decode
@@ -111,5 +112,27 @@ def _checked_quads(text: bytes, base: str) -> bytes:
     quads = to_quads(text, RdfFormat.JSON_LD, base, lenient=True)
     with suppress(SyntaxError):
         return to_quads(quads, RdfFormat.N_QUADS)
-    quoted = _BARE_PREDICATE.sub(lambda name: name[1] + quote_from_bytes(name[2]).encode(), quads)
-    return to_quads(quoted, RdfFormat.N_QUADS)
+    respelt = map(_respelt, pyoxigraph.parse(text, RdfFormat.JSON_LD, base_iri=base, lenient=True))
+    return to_quads("".join(respelt).encode(), RdfFormat.N_QUADS)
+
+
+def _respelt(quad: Quad) -> str:
+    """JSON-LD allows any text as a name or as a blank node's label. N-Quads do not."""
+    predicate = quad.predicate.value
+    if predicate.startswith(BARE_NAMES) or not _HAS_SCHEME(predicate):
+        predicate = BARE_NAMES + quote(predicate.removeprefix(BARE_NAMES))
+    subject, value, graph = (_term(each) for each in (quad.subject, quad.object, quad.graph_name))
+    return f"{subject} <{predicate}> {value} {graph} .\n"
+
+
+def _term(term: object) -> str:
+    if isinstance(term, BlankNode) and not _is_label(term.value):
+        return f"_:hex.{term.value.encode().hex()}"
+    return "" if isinstance(term, DefaultGraph) else str(term)
+
+
+def _is_label(text: str) -> bool:
+    with suppress(ValueError):
+        # Oxigraph takes a colon here, but not in N-Quads.
+        return ":" not in BlankNode(text).value
+    return False

@@ -14,6 +14,7 @@ from memex.flow.loader.pieces import Parsed, Piece, Reading, cause, line_ends, s
 _GAP = rb"(?:\s++|\#[^\r\n]*+)*+"
 _IRI = rb'<[^<>"\r\n]*+>'
 _KEYWORD = rb"(?:@(?:prefix|base|version)\b|(?i:prefix|base|version)[\s<\#])"
+_INNER_DOTS = rb"\.++(?=[\w:%\\\x80-\xff-])"
 _NEXT = re.compile(
     rb"""
     %(gap)b
@@ -28,9 +29,9 @@ _NEXT = re.compile(
             [^<"'\#\\.{}|\r\n]++ | << | %(iri)b
           | "{3} (?:[^"\\]++|\\.|"(?!""))*+ "{3} | "(?!"") (?:[^"\\\r\n]++|\\.)*+ "
           | '{3} (?:[^'\\]++|\\.|'(?!''))*+ '{3} | '(?!'') (?:[^'\\\r\n]++|\\.)*+ '
-          | [\r\n][ \t]*+(?!%(keyword)b) | \#[^\r\n]*+ | \\. | \{\| | \|\}
-          # A dot within a number or a name.
-          | \.(?=\d) | (?<![\s>"')\]]) \.++(?=[\w:%%\\\x80-\xff-])
+          | [\r\n][ \t]*+(?!%(keyword)b) | \#[^\r\n]*+ | \{\| | \|\}
+          # A dot within a number or a name, where an escape may hide any sign.
+          | \.(?=\d) | (?<![\s>"')\]]) %(inner_dots)b | \\. (?:%(inner_dots)b)?
           # What is left of a broken token.
           | [<|\\] | "(?!"") | '(?!'')
         )*+
@@ -38,7 +39,7 @@ _NEXT = re.compile(
       (?P<end> [.{}\r\n] | "{3} | '{3} | \Z )
     )
     """
-    % {b"gap": _GAP, b"iri": _IRI, b"keyword": _KEYWORD},
+    % {b"gap": _GAP, b"iri": _IRI, b"keyword": _KEYWORD, b"inner_dots": _INNER_DOTS},
     re.VERBOSE | re.DOTALL,
 )
 _IS_DIRECTIVE = re.compile(_KEYWORD + rb"|(?i:version)[\"']").match
@@ -156,7 +157,8 @@ class _Document:
         return b"@base <%b> . %b\n" % (self._base.encode(), b"".join(used))
 
     def _parse(self, statements: Sequence[Piece]) -> Parsed:
-        text = b"\n".join(each.text for each in statements)
+        # Oxigraph needs a line end after a last name that has an escape.
+        text = b"\n".join([*(each.text for each in statements), b""])
         text = self._declarations(text) + text
         return Parsed(to_quads(text, self._format), text)
 
