@@ -1,9 +1,11 @@
 """Find a field in records by the name that a graph gives it."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 from memex.flow.errors import suggestion
+from memex.flow.graph.batch import Batch
 from memex.flow.record import Fields
 
 _ABSENT = object()
@@ -18,11 +20,14 @@ class Lookup:
         self._was_found = False
         self._names_seen: list[str] | None = None
 
-    def column(self, records: list[Fields]) -> list[Any]:
+    def column(self, records: Batch) -> Sequence[Any]:
         """Its value in each record; None where there is none."""
+        name = self.name
         try:
-            name = self.name
-            values = [record[name] for record in records]
+            if isinstance(records, list):
+                values: Sequence[Any] = [record[name] for record in records]
+            else:
+                values = records.columns[_spelling(name, tuple(records.columns))]
         except KeyError:
             return [self._search(record) for record in records]
         self._was_found |= bool(values)
@@ -55,7 +60,8 @@ def _child(record: Fields, name: str) -> Any:
 
 @lru_cache(256)
 def _spelling(name: str, known: tuple[str, ...]) -> str:
-    return next((each for each in known if each.casefold() == name.casefold()), name)
+    alike = (each for each in known if each.casefold() == name.casefold())
+    return name if name in known else next(alike, name)
 
 
 def _descend(value: Any, steps: list[str]) -> Any:

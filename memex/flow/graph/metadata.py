@@ -1,16 +1,15 @@
 """Apply an edge's metadata: select, rename, type, trim and size fields."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import repeat
 from typing import Any
 
 from memex.errors import MemexError
 from memex.flow.errors import Place, suggestion
+from memex.flow.graph.batch import Batch, Table
 from memex.flow.graph.lookup import Lookup
 from memex.flow.graph.model import Field, Metadata, refusal
 from memex.flow.graph.values import CONVERTERS, SYNONYMS, as_text
-from memex.flow.record import Fields
 
 
 class _Column:
@@ -33,7 +32,7 @@ class _Column:
 
         self._convert = CONVERTERS[self._type or "string"](field)
 
-    def values(self, records: list[Fields], passed: int) -> list[Any]:
+    def values(self, records: Batch, passed: int) -> Sequence[Any]:
         values = self.lookup.column(records)
         if self._type == "string":
             values = [v if type(v) is str or v is None else as_text(v) for v in values]
@@ -50,7 +49,7 @@ class _Column:
             values = [v[:size] if type(v) is str else v for v in values]
         return values
 
-    def _converted(self, values: list[Any], passed: int) -> Iterator[Any]:
+    def _converted(self, values: Sequence[Any], passed: int) -> Iterator[Any]:
         convert = self._convert
         for number, value in enumerate(values, passed + 1):
             try:
@@ -77,10 +76,10 @@ class Shape:
                 raise refusal(column.field.place, cause, "Give one of them a `rename`.")
             seen.add(column.name)
 
-    def apply(self, records: list[Fields]) -> list[Fields]:
-        columns = [column.values(records, self._passed) for column in self._columns]
+    def apply(self, records: Batch) -> Table:
+        columns = {each.name: each.values(records, self._passed) for each in self._columns}
         self._passed += len(records)
-        return list(map(dict, map(zip, repeat(self.names), zip(*columns, strict=True))))
+        return Table(columns)
 
     @property
     def complaints(self) -> list[str]:

@@ -4,22 +4,15 @@ import heapq
 from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import msgspec
 
-from memex.errors import UsageError
+from memex.errors import MemexError, UsageError
 from memex.flow.errors import ScriptError, suggestion
 from memex.flow.graph.metadata import Shape, shape_for
-from memex.flow.graph.model import (
-    Count,
-    Edge,
-    Metadata,
-    Node,
-    blaming,
-    refusal,
-)
-from memex.flow.graph.nodes.base import Component, Context, Reader, Writer
+from memex.flow.graph.model import Count, Edge, Metadata, Node, blaming, refusal
+from memex.flow.graph.nodes.base import Component, Context, Given, Reader, Writer
 from memex.flow.graph.nodes.catalogue import TYPES
 from memex.flow.graph.nodes.writers import FileWriter
 from memex.flow.graph.properties import expand
@@ -81,19 +74,34 @@ def typed_attributes(kind: type[Any], attributes: dict[str, Any], subject: str) 
     fields = {field.name: field for field in msgspec.structs.fields(kind) if field.name != "place"}
     values = {}
     for name, value in attributes.items():
-        if name not in fields:
+        if not (field := fields.get(name.lower())):
             raise UsageError(f"{subject} has no attribute `{name}`.", suggestion(name, fields))
+        if field.name in values:
+            raise UsageError(f"{subject} is given `{field.name}` twice.")
         try:
-            given = as_truth(value) if fields[name].type is bool else value
-            values[name] = msgspec.convert(given, fields[name].type, strict=False)
-        except Exception as error:
-            wanted = {bool: "true or false", str: "text"}.get(fields[name].type)
-            wanted = wanted or ("a whole number, 0 or more" if value != "" else "filled in")
-            raise UsageError(f"`{name}` must be {wanted}, not {value!r}.") from error
+            values[field.name] = _typed(value, field.type)
+        except (MemexError, msgspec.ValidationError) as error:
+            raise UsageError(
+                f"`{name}` must be {_wanted(value, field.type)}, not {value!r}."
+            ) from error
     for field in fields.values():
         if field.required and field.name not in values:
             raise UsageError(f"{subject} needs the attribute `{field.name}`.")
     return kind(**values)
+
+
+def _typed(value: Any, kind: Any) -> Any:
+    if get_origin(kind) is Literal:
+        value = str(value).strip().lower()
+    return msgspec.convert(as_truth(value) if kind is bool else value, kind, strict=False)
+
+
+def _wanted(value: Any, kind: Any) -> str:
+    if get_origin(kind) is Literal:
+        return " or ".join(get_args(kind))
+    if kind in (str, Given):
+        return "filled in" if value == "" else "text"
+    return "true or false" if kind is bool else "a whole number, 0 or more"
 
 
 def _component(type_name: str, attributes: dict[str, Any]) -> Component:

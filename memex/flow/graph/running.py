@@ -1,15 +1,15 @@
 """Move records through a graph in small batches, on one thread."""
 
-from collections.abc import Generator, Iterator
-from itertools import chain, islice
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain
 
+from memex.flow.graph.batch import Batch, Table
 from memex.flow.graph.model import Break, Result, blaming
 from memex.flow.graph.nodes.base import Context, Reader, Writer
 from memex.flow.graph.plan import Link, Stage
 from memex.flow.record import Fields
 from memex.flow.sorting import Spool
-
-BATCH = 256
 
 
 class _Window:
@@ -22,7 +22,9 @@ class _Window:
     def wanted(self) -> int | None:
         return None if self._left is None else self._left and self._skip + self._left
 
-    def cut(self, records: list[Fields]) -> list[Fields]:
+    def cut(self, records: Batch) -> Batch:
+        if not self._skip and self._left is None:
+            return records
         kept = records[self._skip : self.wanted]
         self._skip = max(0, self._skip - len(records))
         if self._left is not None:
@@ -38,15 +40,16 @@ class _Collected:
         self._spool = Spool(context.resources)
         self.fields = dict.fromkeys(_declared_fields(stage))
 
-    def add(self, records: list[Fields]) -> None:
-        if set().union(*records) - self.fields.keys():
-            self.fields.update(dict.fromkeys(chain.from_iterable(records)))
+    def add(self, records: Batch) -> None:
+        named = [records.columns] if isinstance(records, Table) else records
+        if set().union(*named) - self.fields.keys():
+            self.fields.update(dict.fromkeys(chain.from_iterable(named)))
         self._spool.add(records)
 
-    def __iter__(self) -> Iterator[Fields]:
+    def __iter__(self) -> Iterator[Batch]:
         for records in self._spool.lists():
             self._context.stop_if_aborted()
-            yield from records
+            yield records
 
 
 def _declared_fields(stage: Stage) -> Iterator[str]:
@@ -112,25 +115,21 @@ class Run:
     def _drain(self, stage: Stage) -> None:
         if stage is self._break and not isinstance(stage.component, Reader):
             return
-        with blaming(stage.node.place, f"Node `{stage.node.id}`"):
-            rest = iter(stage.component.rest(self._context))
-        try:
+        wanted = self._windows[stage].wanted
+        with closing(stage.component.rest_in_batches(self._context, wanted)) as rest:
             while stage in self._wanting:
                 self._context.stop_if_aborted()
                 with blaming(stage.node.place, f"Node `{stage.node.id}`"):
-                    records = list(islice(rest, min(BATCH, self._windows[stage].wanted or BATCH)))
-                if not records:
+                    records = next(rest, None)
+                if records is None:
                     break
                 # A list rather than recursion, so that a chain may be of any length.
                 waiting = self._send(stage, records)
                 while waiting:
                     self._context.stop_if_aborted()
                     waiting += self._deliver(*waiting.pop())
-        finally:
-            if isinstance(rest, Generator):
-                rest.close()
 
-    def _deliver(self, link: Link, records: list[Fields]) -> list[tuple[Link, list[Fields]]]:
+    def _deliver(self, link: Link, records: Batch) -> list[tuple[Link, Batch]]:
         stage, edge = link.target, link.edge
         if stage not in self._wanting:
             return []
@@ -145,18 +144,18 @@ class Run:
         with blaming(stage.node.place, f"Node `{stage.node.id}`"):
             return self._send(stage, stage.component.take(records, self._context))
 
-    def _send(self, stage: Stage, records: list[Fields]) -> list[tuple[Link, list[Fields]]]:
+    def _send(self, stage: Stage, records: Batch) -> list[tuple[Link, Batch]]:
         records = self._windows[stage].cut(records)
         stage.count.sent += len(records)
         if self._windows[stage].wanted == 0:
             self._review()
         if stage is self._break:
             return self._show(records)
-        if stage in self._collected:
+        if records and stage in self._collected:
             self._collected[stage].add(records)
         return [(link, records) for link in reversed(stage.outputs) if records]
 
-    def _show(self, records: list[Fields]) -> list[tuple[Link, list[Fields]]]:
+    def _show(self, records: Batch) -> list[tuple[Link, Batch]]:
         self._preview += self._preview_window.cut(records)
         self._review()
         return []

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from functools import lru_cache, partial
@@ -42,7 +42,7 @@ def as_text(value: Any) -> str:
     return msgspec.json.encode(plain(value)).decode()
 
 
-def as_texts(values: list[Any]) -> list[str]:
+def as_texts(values: Sequence[Any]) -> list[str]:
     if set(map(type, values)) <= {str, int}:
         return list(map(str, values))
     return list(map(as_text, values))
@@ -70,7 +70,7 @@ class _Numbers:
         elif (text := as_text(value)).isdecimal() and len(text) < _LONGEST:
             return int(text)
         else:
-            number = self._read(text.strip().translate(_SPACING))
+            number = self._read(text.strip())
         if self._whole and isinstance(number, float):
             if not number.is_integer():
                 raise MemexError(f"{_shown(value)} is not a whole number.", 'Use type="number".')
@@ -78,9 +78,9 @@ class _Numbers:
         return number
 
     def _read(self, text: str) -> int | float:
-        if self._mark and (number := _number(text, self._mark)) is not None:
+        if self._mark and (number := number_in(text, self._mark)) is not None:
             return number
-        point, comma = _number(text, "."), _number(text, ",")
+        point, comma = number_in(text, "."), number_in(text, ",")
         if point is None and comma is None:
             raise MemexError(f"{_shown(text)} is not a number.")
         if self._mark:
@@ -97,8 +97,13 @@ class _Numbers:
         return point
 
 
-def _number(text: str, mark: str) -> int | float | None:
-    if len(text) < _LONGEST and (match := _NUMBERS[mark].fullmatch(text)):
+def number_in(text: str, mark: str) -> int | float | None:
+    """With `mark` as its decimal mark, and its digits grouped in any usual way."""
+    if len(text) >= _LONGEST or text[:1].isalpha():
+        return None
+    if text.isdecimal():
+        return int(text)
+    if match := _NUMBERS[mark].fullmatch(text.strip().translate(_SPACING)):
         whole, fraction, exponent = match.groups()
         whole = whole.replace(",", "").replace(".", "").replace(" ", "")
         with suppress(ValueError):
@@ -111,7 +116,7 @@ def _number(text: str, mark: str) -> int | float | None:
 
 def _ambiguous(text: str) -> MemexError:
     return MemexError(
-        f"{_shown(text)} may be {_number(text, '.')} or {_number(text, ',')}.",
+        f"{_shown(text)} may be {number_in(text, '.')} or {number_in(text, ',')}.",
         'Give the DataField decimal="." or decimal=",".',
     )
 

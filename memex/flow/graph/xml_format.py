@@ -189,7 +189,7 @@ def _node(element: _Element, properties: Mapping[str, str]) -> Node:
             raise refusal(element.place, f"Stray text in the node `{id}`: {element.text[:40]!r}.")
         inner.append((kind.text_attribute, element.text, element.place))
     for name, value, place in inner:
-        if kind and name not in kind.__struct_fields__:
+        if kind and name.lower() not in kind.__struct_fields__:
             cause = f"{node.type} has no attribute `{name}`."
             raise refusal(place, cause, suggestion(name, kind.__struct_fields__))
         if name in attributes:

@@ -1,3 +1,4 @@
+import json
 import os
 import sqlite3
 from contextlib import closing
@@ -139,3 +140,31 @@ def test_a_preview_keeps_no_file_of_a_fix_script_either():
     graph.set_break_node(None)
     graph.run()
     assert "1968" in Path("seen.txt").read_text()
+
+
+@pytest.mark.parametrize(
+    "ordered",
+    [
+        ["-1,5", "1,234", "2,5", "12,5", "1.000,5", "word"],
+        [".5", " 3", "12 ", "1e2", "1,234", "2,000.5", "word"],
+    ],
+)
+def test_sort_reads_numbers_as_spreadsheets_save_them(ordered):
+    Path("in.csv").write_text("n;x\n" + "".join(f"{each};x\n" for each in reversed(ordered)))
+    records = output_of(("CSV_READER", {"url": "in.csv"}), ("SORT", {"key": "n"}))
+    assert [each["n"] for each in records] == ordered
+
+
+def test_sort_takes_tables_and_loose_records_together():
+    Path("in.csv").write_text("N,a\n3,x\n1,y\n")
+    loose = json_reader([{"n": 2, "b": [1]}, {"c": 0}])
+    graph = chain(loose, ("SORT", {"key": "n"}), ("JSON_WRITER", {"url": "out.json"}))
+    graph.link(graph.new_node("sheet", "CSV_READER", url="in.csv"), "n1")
+    graph.run()
+    expected = [{"N": "1", "a": "y"}, {"n": 2, "b": [1]}, {"N": "3", "a": "x"}, {"c": 0}]
+    assert json.loads(Path("out.json").read_text()) == expected
+
+
+def test_a_bad_row_after_maxrows_does_not_count():
+    Path("in.csv").write_text("a,b\n" + "1,2\n" * 300 + "1,2,3\n")
+    assert len(output_of(("CSV_READER", {"url": "in.csv", "maxrows": 300}))) == 300

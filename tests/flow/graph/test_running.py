@@ -15,7 +15,7 @@ from memex import Field, Graph, MemexError
 from memex.errors import Interrupted
 from memex.flow import sorting
 from memex.flow.errors import ScriptError
-from memex.flow.graph import running, seen
+from memex.flow.graph import batch, seen
 from tests.support.graphs import chain, csv_rows, json_reader, output_of
 
 in_one_folder = settings(
@@ -32,7 +32,7 @@ def counter(columns="n", until=None):
 
 @pytest.fixture
 def tiny_memory(monkeypatch):
-    monkeypatch.setattr(running, "BATCH", 3)
+    monkeypatch.setattr(batch, "SIZE", 3)
     monkeypatch.setattr(sorting, "RUN_BYTES", 2000)
     monkeypatch.setattr(seen, "KEYS_IN_MEMORY", 4)
 
@@ -151,7 +151,7 @@ def test_a_long_chain_runs():
 
 def test_memory_does_not_grow_with_the_input(monkeypatch):
     monkeypatch.setattr(sorting, "RUN_BYTES", 2 << 20)
-    monkeypatch.setattr(running, "BATCH", 32)
+    monkeypatch.setattr(batch, "SIZE", 32)
     reader = counter("n * 7919 % 10007 AS n, hex(zeroblob(4000)) AS wide", until=3000)
     steps = ("SORT", {"key": "n"}), "UNIQUE", ("JSON_WRITER", {"url": "out.jsonl"})
     graph = chain(reader, *steps, fields=[Field("n"), Field("wide")]).init()

@@ -1,17 +1,21 @@
 """What every type of node is, and what a run lends to it."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import Annotated, ClassVar
+from itertools import islice
+from typing import Annotated, ClassVar, TypeVar
 
 from msgspec import Meta, Struct
 
 from memex.errors import Interrupted, UsageError
 from memex.flow import context as flow
+from memex.flow.graph import batch
+from memex.flow.graph.batch import Batch
 from memex.flow.record import Fields
 
+T = TypeVar("T")
 Rows = Annotated[int, Meta(ge=0)]
 Given = Annotated[str, Meta(min_length=1)]
 
@@ -44,13 +48,22 @@ class Component(Struct, kw_only=True, dict=True):
     def prepare(self, context: Context) -> None:
         """Refuse wrong attributes. Nothing is fetched or written yet."""
 
-    def take(self, records: list[Fields], context: Context) -> list[Fields]:
+    def take(self, records: Batch, context: Context) -> Batch:
         """What to send on at once for these records."""
         return records
 
     def rest(self, context: Context) -> Iterable[Fields]:
         """What to send on once all input has come."""
         return ()
+
+    def rest_in_batches(self, context: Context, wanted: int | None) -> Generator[Batch, None, None]:
+        """The same. No more than `wanted` will be used, so a fault after those does not count."""
+        records = iter(self.rest(context))
+        try:
+            yield from in_batches(islice(records, wanted))
+        finally:
+            if isinstance(records, Generator):
+                records.close()
 
 
 class Reader(Component, kw_only=True):
@@ -60,9 +73,13 @@ class Reader(Component, kw_only=True):
 class Writer(Component, kw_only=True):
     """Has no output, and shows nothing to the world until the whole graph has run."""
 
-    def write(self, records: Iterable[Fields], fields: list[str], context: Context) -> str:
+    def write(self, batches: Iterable[Batch], fields: list[str], context: Context) -> str:
         """Write all, and say what was done. Files replace the old ones as the run ends."""
         raise NotImplementedError
+
+
+def in_batches(items: Iterator[T]) -> Iterator[list[T]]:
+    return iter(lambda: list(islice(items, batch.SIZE)), [])
 
 
 def listed(text: str) -> list[str]:

@@ -1,9 +1,11 @@
 """Nodes that bring records in, through the readers that Flux uses too."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from os.path import expanduser
 
 from memex.errors import UsageError
+from memex.flow.formats.table import HeaderRows, Totals
+from memex.flow.graph.batch import Batch, table_of
 from memex.flow.graph.nodes.base import (
     Context,
     Given,
@@ -27,8 +29,11 @@ class SourceReader(Reader, kw_only=True):
         if self.charset:
             codec_of(self.charset)
 
+    def open(self, context: Context) -> Source:
+        return open_location(context, expanduser(self.url), self.charset or None)
+
     def rest(self, context: Context) -> Iterator[Fields]:
-        with open_location(context, expanduser(self.url), self.charset or None) as source:
+        with self.open(context) as source:
             yield from self.decode(source)
 
     def decode(self, source: Source) -> Iterator[Fields]:
@@ -57,6 +62,8 @@ class CsvReader(SourceReader, kw_only=True):
     # Any line end is read.
     newline: str = r"\n"
     header: bool = True
+    headerrows: HeaderRows = "auto"
+    totals: Totals = "stop"
     skiplines: Rows = 0
 
     def prepare(self, context: Context) -> None:
@@ -64,16 +71,21 @@ class CsvReader(SourceReader, kw_only=True):
         newline_of(self.newline)
         self._delimiter = delimiter_of(self.delimiter) if self.delimiter else None
 
-    def decode(self, source: Source) -> Iterator[Fields]:
-        from memex.flow.formats.csv import read_csv
+    def rest_in_batches(self, context: Context, wanted: int | None) -> Generator[Batch, None, None]:
+        from memex.flow.formats.csv import read_pages, records_of
 
-        return read_csv(
-            source,
-            delimiter=self._delimiter,
-            header=self.header,
-            quoted=self.quoted,
-            skip=self.skiplines,
-        )
+        with self.open(context) as source:
+            for names, rows in read_pages(
+                source,
+                delimiter=self._delimiter,
+                header=self.header,
+                quoted=self.quoted,
+                skip=self.skiplines,
+                header_rows=self.headerrows,
+                totals=self.totals,
+            ):
+                has_repeats = len(set(names)) < len(names)
+                yield list(records_of([(names, rows)])) if has_repeats else table_of(names, rows)
 
 
 class JsonReader(SourceReader, kw_only=True):

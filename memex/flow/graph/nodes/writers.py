@@ -4,10 +4,12 @@ import io
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 from os.path import expanduser
 from typing import TextIO
 
 from memex.errors import UsageError
+from memex.flow.graph.batch import Batch, column
 from memex.flow.graph.lookup import Lookup
 from memex.flow.graph.nodes.base import (
     Context,
@@ -42,12 +44,12 @@ class FileWriter(Writer, kw_only=True):
         if self.file and re.match(r"\w+://", self.file):
             raise UsageError("A writer's `url` must be a file, or - for standard output.")
 
-    def write(self, records: Iterable[Fields], fields: list[str], context: Context) -> str:
+    def write(self, batches: Iterable[Batch], fields: list[str], context: Context) -> str:
         with open_output(context, self.file or "-", self.charset) as out:
-            count = self.encode(records, fields, out)
+            count = self.encode(batches, fields, out)
         return f"wrote {count:,} record{'s' * (count != 1)} to {self.file or 'standard output'}"
 
-    def encode(self, records: Iterable[Fields], fields: list[str], out: TextIO) -> int:
+    def encode(self, batches: Iterable[Batch], fields: list[str], out: TextIO) -> int:
         raise NotImplementedError
 
 
@@ -61,13 +63,14 @@ class CsvWriter(FileWriter, kw_only=True):
         super().prepare(context)
         self._delimiter, self._newline = delimiter_of(self.delimiter), newline_of(self.newline)
 
-    def encode(self, records: Iterable[Fields], fields: list[str], out: TextIO) -> int:
-        from memex.flow.formats.csv import write_csv
+    def encode(self, batches: Iterable[Batch], fields: list[str], out: TextIO) -> int:
+        from memex.flow.formats.csv import write_pages
 
-        return write_csv(
-            records,
+        return write_pages(
+            # Records without fields are rows too.
+            ([column(each, name) for name in fields or [""]] for each in batches),
+            fields,
             out,
-            columns=fields,
             delimiter=self._delimiter,
             quoted=self.quoted,
             newline=self._newline,
@@ -79,10 +82,11 @@ class JsonWriter(FileWriter, kw_only=True):
     lines: bool = False
     pretty: bool = False
 
-    def encode(self, records: Iterable[Fields], fields: list[str], out: TextIO) -> int:
+    def encode(self, batches: Iterable[Batch], fields: list[str], out: TextIO) -> int:
         from memex.flow.formats.json import write_json
 
         lines = self.lines or self.url.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson"))
+        records = chain.from_iterable(batches)
         return write_json(records, out, lines=lines, pretty=self.pretty and not lines)
 
 
@@ -95,7 +99,7 @@ class MemexWriter(Writer, kw_only=True):
         require_memex(context)
         self._writing((), "", context)
 
-    def write(self, records: Iterable[Fields], fields: list[str], context: Context) -> str:
+    def write(self, batches: Iterable[Batch], fields: list[str], context: Context) -> str:
         wanted = [Lookup(self.key).name] if self.key else _USUAL_KEYS
         spellings = {name.casefold(): name for name in fields}
         found = [
@@ -103,7 +107,7 @@ class MemexWriter(Writer, kw_only=True):
             for n in wanted
             if n.casefold() in spellings
         ]
-        log = io.StringIO()
+        records, log = chain.from_iterable(batches), io.StringIO()
         for _ in self._writing(records, found[0] if found else self.key, replace(context, log=log)):
             pass
         return log.getvalue().strip()
