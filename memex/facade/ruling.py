@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from memex.workers.pool import Pool
 
 _GROUP_DOCUMENTS, _GROUP_CHARACTERS = 500, 16 << 20
+# Each is a file of its own, so it is read only if the rules can reach it.
+_PIECES = ["text", "metadata"]
+_GIVEN_UP = "The rules kept hanging, so this document and all after it were left as they are."
 
 
 class FieldChange(Struct):
@@ -83,12 +86,17 @@ class Ruling(Editing):
         with self._rules() as (rules, book, pool):
             rules.keep_copy(book)
             ids = self._all_ids() if query is None else self.select(query)
-            applied, done = RulesApplied(book is not None, len(ids)), 0
-            for documents, cases in self._groups(ids, applied):
-                undone = [Verdict({}) for _ in cases]
-                verdicts = list(rules.judge(book, cases, pool)) if book else undone
+            pieces = rules.reached(book, _PIECES) if book else []
+            applied = RulesApplied(book is not None, documents=0)
+            for documents, cases in self._groups(ids, pieces, applied):
+                verdicts = (
+                    list(rules.judge(book, cases, pool)) if book else [Verdict({})] * len(cases)
+                )
                 self._store_verdicts(documents, verdicts, applied)
-                progress("Applying rules", done := done + len(cases), len(ids))
+                if len(verdicts) < len(cases):
+                    _note_failure(applied, documents[len(verdicts)], _GIVEN_UP)
+                    break
+                progress("Applying rules", applied.documents, len(ids))
         self.followers.settle()
         return applied
 
@@ -97,12 +105,13 @@ class Ruling(Editing):
         from memex.ingest.rules import Rules
         from memex.workers.pool import Pool
 
-        with Pool(self.home.settings.limits, self.home.staging) as pool:
+        limits, staging = self.home.settings.limits, self.home.staging
+        with Pool(limits, staging, idle=self.store.idle_workers) as pool:
             rules = Rules(self.store, pool)
             yield rules, rules.checked(), pool
 
     def _all_ids(self) -> list[str]:
-        return [each.id for each in self.store.catalog.all() if not is_trail(each)]
+        return sorted(self.store.catalog.ids("visible", "trashed", "superseded"))
 
     def _trial_case(self, name: str, pool: "Pool") -> tuple[Document, "Case"]:
         from memex.archive.layout import digest
@@ -127,14 +136,17 @@ class Ruling(Editing):
         record_reading(document, extraction)
         return document, Case.of_reading(document, extraction)
 
-    def _case(self, document: Document) -> "Case":
+    def _case(self, document: Document, pieces: list[str] = _PIECES) -> "Case":
         from memex.ingest.rules import Case
 
         archive = self.store.archive
-        return Case.of(document, archive.text(document.id), archive.metadata(document.id))
+        text = archive.text(document.id) if "text" in pieces else ""
+        return Case.of(
+            document, text, archive.metadata(document.id) if "metadata" in pieces else {}
+        )
 
     def _groups(
-        self, ids: list[str], applied: RulesApplied
+        self, ids: list[str], pieces: list[str], applied: RulesApplied
     ) -> Iterator[tuple[list[Document], list["Case"]]]:
         documents: list[Document] = []
         cases: list[Case] = []
@@ -142,8 +154,9 @@ class Ruling(Editing):
         for document in filter(None, map(self.store.catalog.get, ids)):
             if is_trail(document):
                 continue
+            applied.documents += 1
             try:
-                cases.append(self._case(document))
+                cases.append(self._case(document, pieces))
             except (OSError, MemexError, ValueError) as error:
                 _note_failure(applied, document, f"{describe(error)} Run `memex verify --repair`.")
                 continue
@@ -158,22 +171,32 @@ class Ruling(Editing):
     def _store_verdicts(
         self, documents: list[Document], verdicts: list["Verdict"], applied: RulesApplied
     ) -> None:
+        outdated = []
+        for judged, verdict in zip(documents, verdicts, strict=False):
+            if verdict.errors:
+                _note_failure(applied, judged, " ".join(verdict.errors))
+            if _changes(verdict, judged):
+                outdated.append((judged, verdict))
+        if not outdated:
+            return
         with self.store.change() as transaction:
-            for judged, verdict in zip(documents, verdicts, strict=True):
-                if verdict.errors:
-                    _note_failure(applied, judged, " ".join(verdict.errors))
+            for judged, verdict in outdated:
                 document = transaction.get(judged.id)
                 # A reading that came meanwhile has been through the rules itself.
-                if not document or (document.pieces, document.record) != (
-                    judged.pieces,
-                    judged.record,
-                ):
-                    continue
-                before = msgspec.json.encode(document.layers.rules)
-                verdict.apply_to(document)
-                if msgspec.json.encode(document.layers.rules) != before:
+                if document and _reading(document) == _reading(judged):
+                    verdict.apply_to(document)
                     transaction.put(document)
                     applied.changed += 1
+
+
+def _reading(document: Document) -> object:
+    return document.pieces, document.record
+
+
+def _changes(verdict: "Verdict", document: Document) -> bool:
+    """Compared as JSON, in which 1, 1.0 and true differ."""
+    layer = document.layers.rules
+    return msgspec.json.encode(verdict.layer_after(layer)) != msgspec.json.encode(layer)
 
 
 def _note_failure(applied: RulesApplied, document: Document, reason: str) -> None:

@@ -4,25 +4,30 @@ import logging
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 from msgspec import Struct
 
-from memex.archive.layout import RULES
-from memex.catalog.store import Store
 from memex.catalog.ties import is_trail
 from memex.document import PAGE_BREAK, Document, Fields, Layers
 from memex.errors import Interrupted, MemexError, UsageError, WorkerCrash, WorkerError, describe
 from memex.extract.model import Extraction
 from memex.ingest import rules_copy
-from memex.workers.pool import Pool
+from memex.ingest.arrival import signature
+
+# Each worker that runs the rules imports this module.
+if TYPE_CHECKING:
+    from memex.catalog.store import Store
+    from memex.workers.pool import Pool
 
 log = logging.getLogger(__name__)
 
 ERROR_FIELD = "rules_error"
 
-SECONDS = 10.0
+SECONDS, _COMPILE_SECONDS = 10.0, 30.0
 _CHARACTERS_A_SECOND = 1_000_000
 # Rules that hang on every file would otherwise hold each up for the whole limit.
 _HANGS_BEFORE_A_REST, _REST_SECONDS = 3, 600.0
@@ -59,11 +64,13 @@ class Verdict(Struct):
     # What they logged or printed, and changes that have no effect.
     notes: list[str] = []
 
+    def layer_after(self, earlier: Fields) -> Fields:
+        error = {ERROR_FIELD: " ".join(self.errors)[:1000]} if self.errors else {}
+        return (earlier if self.layer is None else self.layer) | error
+
     def apply_to(self, document: Document) -> None:
         if not is_trail(document):
-            layer = document.layers.rules if self.layer is None else self.layer
-            error = {ERROR_FIELD: " ".join(self.errors)[:1000]} if self.errors else {}
-            document.layers.rules = layer | error
+            document.layers.rules = self.layer_after(document.layers.rules)
 
 
 class Rulebook(Struct, frozen=True):
@@ -77,9 +84,9 @@ class Rulebook(Struct, frozen=True):
 class Rules:
     """Follows the file as it changes. Any number of threads may share it."""
 
-    def __init__(self, store: Store, pool: Pool) -> None:
+    def __init__(self, store: "Store", pool: "Pool") -> None:
         self._store, self._pool = store, pool
-        self.path = store.home.path / RULES
+        self.path = store.home.rules
         self._lock = threading.Lock()
         self._seen: object = "nothing yet"
         self._book: Rulebook | None = None
@@ -88,11 +95,7 @@ class Rules:
 
     def current(self) -> Rulebook | None:
         """The last good version; None if the user has no rules."""
-        try:
-            found = self.path.stat()
-            state: object = found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
-        except OSError:
-            state = None
+        state = file_state(self.path)
         with self._lock:
             if state != self._seen:
                 self._reload()
@@ -114,12 +117,16 @@ class Rules:
         book = self._book_of(content)
         # Only what has passed this check is ever copied.
         is_copied = content == rules_copy.read(self._store.home)
-        if not is_copied and (fault := self._pool.run(_check, book, seconds=30)):
+        if not is_copied and (fault := self._pool.run(_check, book, seconds=_COMPILE_SECONDS)):
             raise UsageError(fault)
         return book
 
-    def judge(self, book: Rulebook, cases: Sequence[Case], pool: Pool) -> Iterator[Verdict]:
-        """One verdict for each case, whatever the rules do."""
+    def reached(self, book: Rulebook, names: list[str]) -> list[str]:
+        """Those of the fields that the rules might read."""
+        return self._pool.run(_reached, book, names, seconds=_COMPILE_SECONDS)
+
+    def judge(self, book: Rulebook, cases: Sequence[Case], pool: "Pool") -> Iterator[Verdict]:
+        """A verdict for each case, until the rules have hung so often that they rest."""
         left, retried = list(cases), None
         while left and time.monotonic() >= self._rest_until:
             seconds = SECONDS + max(len(case.text) for case in left) // _CHARACTERS_A_SECOND
@@ -139,12 +146,12 @@ class Rules:
                 if left:
                     del left[0]
                     yield Verdict(errors=[_stopped(error)])
-        for _ in left:
-            yield Verdict(errors=["The rules were left out, as they hung on the files before."])
 
-    def verdicts(self, book: Rulebook, cases: Sequence[Case], pool: Pool) -> list[Verdict]:
-        """As `judge`, and the log hears what went wrong."""
+    def verdicts(self, book: Rulebook, cases: Sequence[Case], pool: "Pool") -> list[Verdict]:
+        """One for each case, whatever the rules do. The log hears what went wrong."""
         verdicts = list(self.judge(book, cases, pool))
+        left_out = Verdict(errors=["The rules were left out, as they hung on the files before."])
+        verdicts += [left_out] * (len(cases) - len(verdicts))
         for case, verdict in zip(cases, verdicts, strict=True):
             for error in verdict.errors:
                 log.warning("Rules on %s: %s", case.fields["file_name"], error)
@@ -165,14 +172,23 @@ class Rules:
         except (MemexError, OSError) as error:
             if self._book is None and (copied := rules_copy.read(self._store.home)):
                 self._book = self._book_of(copied)
-            instead = "The last good rules stay in force." if self._book else "No rules are run."
             cause = _stopped(error) if isinstance(error, WorkerError) else describe(error)
-            log.warning("%s %s", cause, instead)
+            log.warning("%s %s", cause, what_runs_instead(self._book is not None))
         else:
             self.keep_copy(self._book)
 
     def _book_of(self, content: bytes) -> Rulebook:
         return Rulebook(str(self.path), content, self._store.home.settings.dates.order)
+
+
+def file_state(path: Path) -> str | None:
+    with suppress(OSError):
+        return signature(path.stat())
+    return None
+
+
+def what_runs_instead(has_good_rules: bool) -> str:
+    return "The last good rules stay in force." if has_good_rules else "No rules are run."
 
 
 def _stopped(error: WorkerError) -> str:
@@ -185,6 +201,12 @@ def _check(book: Rulebook) -> str | None:
     from memex.ingest.rules_running import check
 
     return check(book)
+
+
+def _reached(book: Rulebook, names: list[str]) -> list[str]:
+    from memex.ingest.rules_running import reached
+
+    return reached(book, names)
 
 
 def _judge(book: Rulebook, cases: list[Case]) -> Iterator[Verdict]:

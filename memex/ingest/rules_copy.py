@@ -2,24 +2,27 @@
 
 import logging
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from memex.archive.archive import Archive
 from memex.archive.layout import RULES
-from memex.config import Home
+
+if TYPE_CHECKING:
+    from memex.archive.archive import Archive
+    from memex.config import Home
 
 log = logging.getLogger(__name__)
 
 _RETIRED = b"# These rules were deleted from the home.\n"
 
 
-def read(home: Home) -> bytes | None:
+def read(home: "Home") -> bytes | None:
     with suppress(OSError):
         content = (home.processed / RULES).read_bytes()
         return None if content.startswith(_RETIRED) else content
     return None
 
 
-def save(home: Home, archive: Archive, content: bytes | None) -> None:
+def save(home: "Home", archive: "Archive", content: bytes | None) -> None:
     """Rules that the user deleted stay as comments: not lost, and not in force again."""
     copied = read(home)
     if content == copied:
@@ -38,9 +41,9 @@ def save(home: Home, archive: Archive, content: bytes | None) -> None:
         archive.disk.replace(home.processed / RULES, content)
 
 
-def restore(home: Home, archive: Archive) -> None:
+def restore(home: "Home", archive: "Archive") -> None:
     """Give a home that has only a copy of `processed/` its rules."""
-    own = home.path / RULES
+    own = home.rules
     if archive.is_new_to_home and not own.exists() and (content := read(home)):
         with archive.lock():
             archive.disk.replace(own, content)

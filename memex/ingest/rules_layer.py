@@ -22,8 +22,7 @@ _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]{1,17})?")
 _CONTENT_TYPE = re.compile(r"[a-z0-9][\w.+-]*/[a-z0-9][\w.+-]*", re.ASCII)
 
 
-def verdict_on(before: Fields, after: Fields, date_order: str) -> Verdict:
-    """A field that the rules removed stays as it was."""
+def verdict_on(before: Fields, changes: Fields, date_order: str) -> Verdict:
     layer: Fields = {}
     verdict = Verdict(layer)
     checks: dict[str, Callable[[Any], Any]] = {
@@ -34,10 +33,8 @@ def verdict_on(before: Fields, after: Fields, date_order: str) -> Verdict:
         "pages": _count,
         "authors": _names,
     }
-    for name, value in after.items():
+    for name, value in changes.items():
         earlier = before.get(name)
-        if value == earlier and type(value) is type(earlier):
-            continue
         try:
             if name in _RESERVED or name.startswith("_"):
                 advice = " Set date instead." * (name in ("year", "month", "day"))

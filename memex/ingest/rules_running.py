@@ -1,9 +1,7 @@
 """In a worker: compile the rules, and run them on documents."""
 
 import io
-import os
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
@@ -12,8 +10,7 @@ from memex.errors import MemexError, describe
 from memex.flow.context import Context
 from memex.flow.errors import FlowError
 from memex.flow.fix.script import Script
-from memex.flow.record import plain
-from memex.ingest.rules import Case, Rulebook, Verdict
+from memex.ingest.rules import Case, Rulebook, Verdict, file_state
 from memex.ingest.rules_layer import verdict_on
 from memex.text.decode import decode
 
@@ -27,18 +24,11 @@ class _RulesContext(Context):
     files_read: dict[Path, object] = field(default_factory=dict)
 
     def open(self, name: str | Path) -> IO[bytes]:
-        self.files_read[self.path(name)] = _state(self.path(name))
+        self.files_read[self.path(name)] = file_state(self.path(name))
         return super().open(name)
 
     def create(self, name: str | Path, append: bool = False) -> IO[bytes]:
         raise FlowError("Rules cannot write files.")
-
-
-def _state(path: Path) -> object:
-    with suppress(OSError):
-        found = os.stat(path)
-        return found.st_ino, found.st_size, found.st_ctime_ns
-    return None
 
 
 class _Compiled:
@@ -49,18 +39,18 @@ class _Compiled:
         self.script = Script(decode(book.content), self._context, file=book.path)
 
     def is_outdated(self) -> bool:
-        return any(_state(path) != state for path, state in self._context.files_read.items())
+        return any(file_state(path) != state for path, state in self._context.files_read.items())
 
     def verdict(self, case: Case) -> Verdict:
         seen = case.fields | {"text": case.text, "metadata": case.metadata}
         try:
-            result = self.script(seen)
-            if result is None:
+            changes = self.script.changes(seen)
+            if changes is None:
                 verdict = Verdict({}, rejected=True)
             else:
-                result.pop("text", None)
-                result.pop("metadata", None)
-                verdict = verdict_on(case.fields, plain(result), self.book.date_order)
+                changes.pop("text", None)
+                changes.pop("metadata", None)
+                verdict = verdict_on(case.fields, changes, self.book.date_order)
         except Exception as error:
             verdict = Verdict(errors=[describe(error)])
         printed = self._printed.getvalue().splitlines()[:_NOTES]
@@ -87,6 +77,10 @@ def check(book: Rulebook) -> str | None:
         return next(map(str, _compile(book).script.faults), None)
     except MemexError as error:
         return str(error)
+
+
+def reached(book: Rulebook, names: list[str]) -> list[str]:
+    return list(filter(_compile(book).script.reaches, names))
 
 
 def judge(book: Rulebook, cases: list[Case]) -> Iterator[Verdict]:

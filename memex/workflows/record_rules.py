@@ -1,11 +1,10 @@
 """Run the user's rules on records before they are stored."""
 
-from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 import msgspec
 
-from memex.archive import batches, layout
+from memex.archive import batches
 from memex.archive.record_pieces import text_of
 from memex.catalog.store import Store
 from memex.document import Document
@@ -24,11 +23,11 @@ class RecordRules:
     """Starts its worker only if there are rules."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._held = store, ExitStack()
+        self._store = store
         self._running: tuple[Rules, Pool] | None = None
 
     def in_force(self) -> bool:
-        return (self._store.home.path / layout.RULES).exists() and bool(self._start()[0].current())
+        return self._store.home.rules.exists() and bool(self._start()[0].current())
 
     def judge(self, documents: list[Document]) -> Verdicts:
         from memex.ingest.rules import Case
@@ -56,15 +55,16 @@ class RecordRules:
         return unjudged
 
     def close(self) -> None:
-        self._held.close()
+        if self._running:
+            self._running[1].close()
 
     def _start(self) -> tuple["Rules", "Pool"]:
         from memex.ingest.rules import Rules
         from memex.workers.pool import Pool
 
         if self._running is None:
-            home = self._store.home
-            pool = self._held.enter_context(Pool(home.settings.limits, home.staging, size=1))
+            home, idle = self._store.home, self._store.idle_workers
+            pool = Pool(home.settings.limits, home.staging, size=1, idle=idle)
             self._running = Rules(self._store, pool), pool
         return self._running
 

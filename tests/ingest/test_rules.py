@@ -4,9 +4,10 @@ import sys
 
 import pytest
 
-from memex import Memex
+from memex import Memex, Record
 from memex.errors import UsageError
 from memex.ingest import rules
+from memex.ingest.rules_health import rules_error
 from memex.ingest.rules_layer import verdict_on
 from tests.support.files import zip_file
 from tests.support.inbox import found, id_of, watching, write
@@ -94,9 +95,40 @@ def test_rules_that_always_hang_are_given_a_rest(memex):
             self.calls += 1
             raise rules.WorkerError("Reading it took more than 10 s.")
 
-    pool, cases = HangingPool(), [rules.Case({}, "", {})] * 20
-    verdicts = list(rules.Rules(memex.store, pool).judge(None, cases, pool))
+    pool, cases = HangingPool(), [rules.Case({"file_name": "a"}, "", {})] * 20
+    verdicts = rules.Rules(memex.store, pool).verdicts(None, cases, pool)
     assert pool.calls == 3 and len(verdicts) == 20 and all(each.errors for each in verdicts)
+
+
+def test_apply_gives_up_on_rules_that_keep_hanging(memex, monkeypatch):
+    def hang(*arguments, seconds):
+        raise rules.WorkerError("Reading it took more than 10 s.")
+
+    memex.write_records("rows", [Record(str(n), {"title": "x"}) for n in range(10)])
+    set_rules(memex, "nothing()")
+    monkeypatch.setattr("memex.workers.pool.Pool.stream", hang)
+    applied = memex.apply_rules()
+    assert applied.changed == 3 and "left as they are" in applied.errors[-1].reason
+
+
+def test_rules_change_nothing_by_only_reading(memex):
+    fields = {"title": "Own", "work.title": "Other", "price.eur": 3, "a": {"b.c": "d", "e": None}}
+    set_rules(memex, 'prepend(title, "A: ") copy_field("price.eur", cost) if exists(a) end')
+    memex.write_records("rows", [Record("1", fields | {"gaps": [1, None]})])
+    (document,) = memex.store.catalog.all()
+    assert document.layers.rules == {"title": "A: Own", "cost": 3}
+
+
+def test_a_broken_file_is_told_and_checked_once(memex, monkeypatch):
+    memex.status()
+    assert rules_error(memex.store) is None
+    set_rules(memex, "add_feld(a, b)")
+    assert "Did you mean add_field? No rules are run." in rules_error(memex.store)
+    with monkeypatch.context() as patch:
+        patch.delattr("memex.workers.pool.Pool")
+        assert "rules.fix:1:1" in rules_error(memex.store)
+    set_rules(memex, "add_field(a, b)")
+    assert rules_error(memex.store) is None
 
 
 def test_apply_replaces_what_rules_did_and_keeps_the_users_edits(memex):

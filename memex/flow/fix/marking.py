@@ -9,9 +9,12 @@ from memex.flow.record import LIST_MARKER, Again, Fields, Repeated, gathered, oc
 _PLAIN = frozenset((str, dict))
 
 
-def mark(fields: Fields) -> Hash:
+def mark(fields: Fields, is_wanted: Callable[[str], bool] | None = None) -> Hash:
+    """Top-level fields that are not wanted may be left out."""
     hash: Hash = {}
     for key, value in fields.items():
+        if is_wanted and not is_wanted(key):
+            continue
         kind = type(value)
         if "." in key or type(key) is not str:
             return _mark_one_by_one(fields)
@@ -30,6 +33,15 @@ def mark(fields: Fields) -> Hash:
         elif value is not None:
             hash[key] = typed(value)
     return hash
+
+
+def mark_whole_names(fields: Fields) -> Hash:
+    """For plain JSON. A top-level name is not cut at its dots."""
+    return {
+        key + LIST_MARKER if type(value) is list else key: _mark_value(value)
+        for key, value in fields.items()
+        if value is not None
+    }
 
 
 def _are_plain(key: str, repeats: Repeated) -> bool:

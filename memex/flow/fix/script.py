@@ -7,12 +7,12 @@ from memex.flow.context import Context
 from memex.flow.errors import FlowError, Place, ScriptError
 from memex.flow.fix.compiler import Compiler, Strictness, read_script
 from memex.flow.fix.java_text import format_java
-from memex.flow.fix.marking import Unmarker, is_settled, mark
+from memex.flow.fix.marking import Unmarker, is_settled, mark, mark_whole_names
 from memex.flow.fix.run import Run
 from memex.flow.fix.segments import by_key
 from memex.flow.fix.syntax import Call, parse
-from memex.flow.fix.values import Hash
-from memex.flow.record import LIST_MARKER, Fields, Record, id_of
+from memex.flow.fix.values import Hash, Test
+from memex.flow.record import LIST_MARKER, Fields, Record, id_of, plain
 
 
 class Script:
@@ -52,18 +52,20 @@ class Script:
         """If set, tells whether a top-level field of that name can matter."""
         return self._reaches if self._drops_others else None
 
+    def reaches(self, name: str) -> bool:
+        """Whether the script might read or change a top-level field of that name."""
+        return self._reaches is None or self._reaches(name)
+
     def __call__(self, fields: Fields) -> Record | None:
         """The new record, or None if it is rejected. `fields` stays as it is."""
         run, reaches = self._run, self._reaches
-        run.record_id, run.rejected = id_of(fields), False
         result = Record()
-        result.id = run.record_id
+        result.id = run.record_id = id_of(fields)
+        run.rejected = False
         try:
             passed: Fields = {}
-            if reaches is None:
-                record = mark(fields)
-            elif self._drops_others:
-                record = mark({key: fields[key] for key in filter(reaches, fields)})
+            if reaches is None or self._drops_others:
+                record = mark(fields, reaches)
             else:
                 record = _mark_reached(fields, reaches, passed)
             self._transform(record)
@@ -71,9 +73,34 @@ class Script:
                 return None
             self._unmarker.fields(record, result, passed.__contains__ if passed else None)
         except RecursionError:
-            cause = f"Record {result.id} is nested too deeply, or a field was copied into itself."
-            raise FlowError(cause, place=Place(self._name)) from None
+            raise self._too_deep() from None
         return result
+
+    def changes(self, fields: Fields) -> Fields | None:
+        """The top-level fields of plain JSON that it sets or changes; None if it rejects them.
+
+        What Fix does to any record that it reads, such as dropping nulls, is no change.
+        """
+        self._run.record_id, self._run.rejected = "", False
+        try:
+            record = mark_whole_names({key: fields[key] for key in filter(self.reaches, fields)})
+            before = plain(self._unmarker.fields(record, {}))
+            self._transform(record)
+            after = plain(self._unmarker.fields(record, {}))
+        except RecursionError:
+            raise self._too_deep() from None
+        if self._run.rejected:
+            return None
+        return {
+            key: value
+            for key, value in after.items()
+            if type(value) is not type(before.get(key)) or value != before[key]
+        }
+
+    def _too_deep(self) -> FlowError:
+        record = f"Record {self._run.record_id}" if self._run.record_id else "The record"
+        cause = f"{record} is nested too deeply, or a field was copied into itself."
+        return FlowError(cause, place=Place(self._name))
 
     def close(self) -> None:
         self._run.close_outputs()
@@ -85,14 +112,27 @@ class Script:
         self.close()
 
 
+class Condition:
+    """Call it on a record, which it does not change."""
+
+    def __init__(self, test: Test, run: Run) -> None:
+        self._test, self._run = test, run
+        self.reaches = _reach(run) or (lambda name: True)
+        """Whether it might read a top-level field of that name."""
+
+    def __call__(self, fields: Fields) -> bool:
+        self._run.record_id = id_of(fields)
+        return bool(self._test(mark(fields, self.reaches)))
+
+
 def compile_condition(
     text: str,
     context: Context | None = None,
     *,
     name: str = "Fix",
     variables: Mapping[str, str] | None = None,
-) -> Callable[[Fields], bool]:
-    """One conditional, such as `any_contain(title, "memex")`. It changes no record."""
+) -> Condition:
+    """One conditional, such as `any_contain(title, "memex")`."""
     statements, run = parse(text, name), _new_run(context, variables, None)
     if len(statements) != 1 or not isinstance(statements[0], Call):
         remedy = 'An example: any_contain("title", "memex").'
@@ -101,13 +141,7 @@ def compile_condition(
     test = compiler.condition(statements[0])
     if compiler.faults:
         raise compiler.faults[0]
-    reaches = _reach(run)
-
-    def holds(fields: Fields) -> bool:
-        run.record_id = id_of(fields)
-        return bool(test(mark({key: fields[key] for key in filter(reaches, fields)})))
-
-    return holds
+    return Condition(test, run)
 
 
 def _new_run(context: Context | None, variables: Mapping[str, str] | None, file: str | None) -> Run:
