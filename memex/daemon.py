@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from logging.handlers import RotatingFileHandler
+from pathlib import Path
 
 from memex.catalog.views import declared_views
 from memex.config import Home
@@ -78,8 +79,15 @@ class Daemon:
                     self._stop.set()
 
     def _settings_state(self) -> list[int | None]:
-        files = (self._memex.home.settings_file, self._memex.home.stack_settings_file)
-        return [file.stat().st_ctime_ns if file.exists() else None for file in files]
+        home = self._memex.home
+        return [_changed_at(home.settings_file), _changed_at(home.stack_settings_file)]
+
+
+def _changed_at(file: Path) -> int | None:
+    # An editor may have moved it aside just now.
+    with suppress(OSError):
+        return file.stat().st_ctime_ns
+    return None
 
 
 def _keep_heaps_small() -> None:

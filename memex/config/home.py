@@ -23,6 +23,7 @@ class Home:
         self.daemon_lock = self.locks / "daemon"
         self.log = self.path / "memex.log"
         self.token = self.path / "token"
+        self.feed_addresses = self.path / "feed-addresses.json"
         self.cache = self.index / "cache"
         self.stack = self.path / "stack"
         self.rejects = self.path / "rejects"
@@ -44,7 +45,7 @@ class Home:
         """What memex must never take in: its archive, its working files and its secrets."""
         folders = [self.processed, self.staging, self.index, self.locks, self.stack, self.rejects]
         others = [self.rules, self.path / "archive-id", self.path / "mirrors"]
-        return [*folders, self.token, self.settings_file, self.log, *others]
+        return [*folders, self.token, self.feed_addresses, self.settings_file, self.log, *others]
 
     def _refuse_overlaps(self) -> None:
         # The inbox is emptied, so it must not hold, or lie in, anything that has to stay.

@@ -11,6 +11,7 @@ from memex.config import Home
 from memex.facade.followers import Followers
 from memex.ingest import rules_copy
 from memex.upkeep import settings_copy
+from memex.workflows.feed_list import move_secrets_home
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -35,10 +36,12 @@ class Base:
             self.store = Store(self.home, disk)
         if is_new and self.home.inbox.parent == self.home.path:
             self.home.inbox.mkdir(0o700, exist_ok=True)
+        move_secrets_home(self.home, self.store.archive)
         self.followers = Followers(self.store)
 
     def close(self) -> None:
         self.followers.close()
+        self.store.idle_workers.end_all()
         self.store.close()
 
     def __enter__(self) -> Self:

@@ -148,9 +148,9 @@ def _languages(store: Store) -> str:
 
 
 def _tika_server(home: Home) -> str:
-    from memex.extract import tika_server
+    from memex.extract.tika.client import version
 
-    return tika_server.version(home.settings)
+    return version(home.settings)
 
 
 def _follower(following: Following) -> str:

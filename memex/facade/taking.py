@@ -195,7 +195,7 @@ class Taking(Base):
         """In a thread, indexing would take turns with the commits, which all else waits for."""
         from memex.workflows.indexer import Indexer
 
-        with closing(Indexer(self.home, self.followers.embedded.catch_up)) as indexer:
+        with closing(Indexer(self.home)) as indexer:
             self.store.listeners.append(indexer.wake)
             try:
                 yield

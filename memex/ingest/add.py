@@ -42,7 +42,7 @@ def find(
         elif S_ISDIR(stat.st_mode):
             fail = partial(report.leave, failed=True)
             walker = Walker(home, real, exclude, refuse=report.leave, fail=fail)
-            yield from _in_folder(walker, real, tags)
+            yield from _in_folder(walker, real, tags, report)
         elif S_ISREG(stat.st_mode):
             shown = os.path.abspath(given)
             yield _arrival(real, shown, stat, os.path.dirname(os.path.dirname(shown)), tags)
@@ -114,13 +114,17 @@ def _arrival(path: str, shown: str, stat: os.stat_result, root: str, tags: list[
     )
 
 
-def _in_folder(walker: Walker, folder: str, tags: list[str]) -> Iterator[Arrival]:
+def _in_folder(walker: Walker, folder: str, tags: list[str], report: Report) -> Iterator[Arrival]:
     files = dict(walker.files(folder))
     exported: manifest.Exported = {}
     for path in list(filter(manifest.is_named, files)):
-        if (entries := manifest.read(path)) is not None:
+        damaged: list[int] = []
+        if (entries := manifest.read(path, damaged)) is not None:
             exported |= entries
             del files[path]
+        for number in damaged:
+            reason = f"Line {number} is damaged, so its file comes without its tags and notes."
+            report.leave(path, reason, failed=True)
     # An export keeps names that a walk passes over, such as hidden ones.
     for path in exported.keys() - files.keys():
         if os.path.realpath(path) == path and (stat := walker.regular(path)):

@@ -9,7 +9,6 @@ from msgspec import Struct
 
 from memex.document import Document, Source, Via, timestamp
 from memex.errors import MemexError
-from memex.extract.model import Extraction
 
 
 class Changed(MemexError):
@@ -32,19 +31,6 @@ class Arrival(Struct, kw_only=True):
     identity: str | None = None
     # What an export's manifest says of it.
     exported: Document | None = None
-
-
-class Item(Struct, kw_only=True):
-    """An arrival with what the stages have made of it so far."""
-
-    arrival: Arrival
-    id: str
-    size: int
-    # A copy in staging, unless the archive already has a good one.
-    staged: str | None = None
-    extraction: Extraction | None = None
-    # The earlier document under the same inbox name that these bytes continue.
-    continues: str | None = None
 
 
 class Outcome(Struct, frozen=True):

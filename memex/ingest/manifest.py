@@ -1,5 +1,6 @@
 """The manifest of an export: a JSON line for each file, with its path and its document."""
 
+import codecs
 import os
 from urllib.parse import quote, unquote_to_bytes
 
@@ -30,17 +31,34 @@ def line(relative: str, document: Document) -> bytes:
     return msgspec.json.encode(entry) + b"\n"
 
 
-def read(path: str) -> Exported | None:
-    """The documents by the full path of their file; None if this is no manifest after all."""
-    folder, exported = os.path.dirname(path), {}
+def read(path: str, damaged: list[int] | None = None) -> Exported | None:
+    """The documents by the full path of their file; None if this is no manifest after all.
+
+    A damaged line costs only itself, and its number is added to `damaged`.
+    """
+    folder, exported, unread = os.path.dirname(path), {}, []
     try:
         with open(path, "rb") as file:
-            for text in filter(bytes.strip, file):
-                entry = msgspec.json.decode(text, type=_Line)
-                document = Document.parse(bytes(entry.document))
-                # Fails now, rather than in a commit, on values that cannot be merged.
-                document.fields()
-                exported[f"{folder}/{os.fsdecode(unquote_to_bytes(entry.path))}"] = document
-    except (OSError, msgspec.MsgspecError, ValueError, TypeError, LookupError, AttributeError):
+            for number, text in enumerate(file, 1):
+                if found := _entry(text.removeprefix(codecs.BOM_UTF8)):
+                    exported[f"{folder}/{found[0]}"] = found[1]
+                elif text.strip():
+                    unread.append(number)
+    except OSError:
         return None
+    if unread and not exported:
+        return None
+    if damaged is not None:
+        damaged += unread
     return exported
+
+
+def _entry(text: bytes) -> tuple[str, Document] | None:
+    try:
+        entry = msgspec.json.decode(text, type=_Line)
+        document = Document.parse(bytes(entry.document))
+        # Fails now, rather than in a commit, on values that cannot be merged.
+        document.fields()
+    except (ValueError, TypeError, LookupError, AttributeError):
+        return None
+    return os.fsdecode(unquote_to_bytes(entry.path)), document

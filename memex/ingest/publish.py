@@ -9,7 +9,8 @@ from memex.catalog.ties import is_trail
 from memex.document import PAGE_BREAK, Document, Source, timestamp
 from memex.extract.model import Extraction
 from memex.ingest import versions
-from memex.ingest.arrival import Changed, Item, Outcome
+from memex.ingest.arrival import Changed, Outcome
+from memex.ingest.item import Item
 from memex.ingest.rules import Case, Verdict
 from memex.trails import stored
 
@@ -17,7 +18,7 @@ from memex.trails import stored
 _URGENT_PAGES = 10
 
 
-def publish(transaction: Transaction, item: Item, verdict: Verdict | None = None) -> Outcome:
+def publish(transaction: Transaction, item: Item) -> Outcome:
     """Raises `Changed`, having altered nothing, if the item has to go through again."""
     arrival, catalog = item.arrival, transaction.catalog
     twin = arrival.identity and catalog.with_identity(arrival.identity)
@@ -31,11 +32,11 @@ def publish(transaction: Transaction, item: Item, verdict: Verdict | None = None
         raise Changed("Its archived copy has just been removed.")
     elif arrival.source is None:
         assert document and item.extraction
-        _read_again(transaction, document, item.extraction, verdict)
+        _read_again(transaction, document, item.extraction, item.verdict)
         outcome = Outcome(id, "duplicate")
     else:
         outcome = Outcome(id, "duplicate" if document else "added")
-        _store(transaction, item, arrival.source, document, verdict)
+        _store(transaction, item, arrival.source, document)
     if arrival.source and arrival.signature:
         catalog.files.remember(arrival.source.via, arrival.path, arrival.signature, id)
     return outcome
@@ -89,13 +90,7 @@ def _read_again(
         replace_reading(transaction, document, extraction, verdict)
 
 
-def _store(
-    transaction: Transaction,
-    item: Item,
-    source: Source,
-    known: Document | None,
-    verdict: Verdict | None,
-) -> None:
+def _store(transaction: Transaction, item: Item, source: Source, known: Document | None) -> None:
     arrival, exported = item.arrival, item.arrival.exported
     before = known and msgspec.json.encode(known)
     document = known or Document(id=item.id, size=item.size, added=timestamp(), sources=[])
@@ -127,8 +122,8 @@ def _store(
 
     if known is None:
         assert item.extraction
-        if verdict:
-            verdict.apply_to(document)
+        if item.verdict:
+            item.verdict.apply_to(document)
         pieces = record_reading(document, item.extraction)
         is_pending = document.status == "pending"
         was_purged = is_pending and transaction.catalog.state(document.id) == "purged"

@@ -1,15 +1,15 @@
 """The first reading of new files, which leaves whatever is slow for later."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from memex.catalog.store import Store
 from memex.document import Document, epoch_seconds
 from memex.errors import Interrupted, MemexError
 from memex.extract import read
 from memex.extract.model import Extraction, Job
-from memex.ingest.arrival import Item
-from memex.ingest.stage import SMALL_BYTES
+from memex.ingest.copying import SMALL_BYTES
+from memex.ingest.item import Item
 from memex.ingest.versions import holder_of
 from memex.workers.pool import Pool
 
@@ -24,7 +24,7 @@ class QuickReader:
         # In flight when memex last died: these go to the slow queue, which counts attempts.
         self._suspects = suspects
 
-    def read(self, items: Sequence[Item]) -> Iterator[Item]:
+    def read(self, items: Iterable[Item]) -> Iterator[Item]:
         """Yield each item as soon as it has what it needs to be published."""
         unread = []
         for item in items:

@@ -54,7 +54,7 @@ def watch_once(store: Store, pipeline: Pipeline, progress: Progress) -> Report:
             watcher.scan()
             while watcher.is_busy:
                 watcher.step(0.2)
-                progress("Archiving", pipeline.finished, pipeline.submitted)
+                progress("Archiving", pipeline.queues.finished, pipeline.queues.submitted)
         report.absorb(watcher.report)
     return report
 
@@ -111,8 +111,11 @@ def _tend(
             backlog.dispatch(wake.set)
             if time.monotonic() >= next_note:
                 next_note = time.monotonic() + 0.5
-                files, pages = pipeline.submitted - pipeline.finished, backlog.pages_left()
-                seconds = file_pace.seconds_left(pipeline.finished, files)
+                files, pages = (
+                    pipeline.queues.submitted - pipeline.queues.finished,
+                    backlog.pages_left(),
+                )
+                seconds = file_pace.seconds_left(pipeline.queues.finished, files)
                 seconds += page_pace.seconds_left(backlog.pages_read, pages)
                 if (activity := Activity(files, pages, round(seconds) or None)) != noted:
                     write_activity(store.home, noted := activity)

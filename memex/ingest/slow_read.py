@@ -11,11 +11,11 @@ from memex.extract import ocr, read
 from memex.extract.model import Extraction
 from memex.files.locks import locked
 from memex.ingest.arrival import Changed
+from memex.ingest.copying import require_intact
 from memex.ingest.pipeline import Pipeline
 from memex.ingest.publish import replace_reading
 from memex.ingest.quick_read import job_for
 from memex.ingest.rules import Case, Verdict
-from memex.ingest.stage import require_intact
 from memex.ingest.unpack import Unpacker
 from memex.workers.pool import Pool
 

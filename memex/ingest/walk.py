@@ -15,7 +15,9 @@ UNFINISHED_OR_LITTER = (
     *("@eadir", "#recycle", "#snapshot", "$recycle.bin", "system volume information", "lost+found"),
 )
 
-Report = Callable[[str, str], None]
+NOT_REGULAR = "It is not a regular file."
+
+Tell = Callable[[str, str], None]
 
 
 class Walker:
@@ -26,7 +28,7 @@ class Walker:
     """
 
     def __init__(
-        self, home: Home, root: str, exclude: Iterable[str], *, refuse: Report, fail: Report
+        self, home: Home, root: str, exclude: Iterable[str], *, refuse: Tell, fail: Tell
     ) -> None:
         self._prefix = os.path.join(root, "")
         self._refuse, self._fail = refuse, fail
@@ -100,9 +102,6 @@ class Walker:
     def _report(self, path: str, error: OSError) -> None:
         if not isinstance(error, FileNotFoundError):
             self._fail(path, f"{error.strerror}.")
-
-
-NOT_REGULAR = "It is not a regular file."
 
 
 def _is_maildir(folder: str) -> bool:

@@ -1,7 +1,6 @@
 """During a long load, index on another core what has been committed so far."""
 
 import gc
-from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import closing
 
@@ -15,35 +14,36 @@ from memex.workers.pool import Pool, worker_count
 class Indexer:
     """Only a head start: whatever it leaves undone, the writer's own process does at the end."""
 
-    def __init__(self, home: Home, index_here: Callable[[], None]) -> None:
-        self._home, self._index_here = home, index_here
+    def __init__(self, home: Home, *_: object) -> None:
+        self._home = home
+        self._pool = Pool(home.settings.limits, home.staging, size=1)
         self._is_long = False
-        self._pool: Pool | None = None
         self._rounds: list[Future[None]] = []
 
     def wake(self) -> None:
         """A full group has been committed."""
-        home, self._is_long = self._home, True
-        if worker_count(home.settings.limits) < 2:
-            return
-        self._pool = self._pool or Pool(home.settings.limits, home.staging, size=1)
-        self._rounds = [each for each in self._rounds if not each.done()]
-        if len(self._rounds) < 2:
-            self._rounds.append(self._pool.submit(index, home))
+        self._is_long = True
+        if worker_count(self._home.settings.limits) > 1:
+            self._add_round()
 
     def keep_pace(self) -> None:
         """Before a commit. Beside a daemon, a new drop must not wait behind a whole load."""
         if self._is_long and is_locked(self._home.daemon_lock):
+            self._add_round()
             self.finish()
-            self._index_here()
 
     def finish(self) -> None:
         for each in self._rounds:
             each.exception()
 
     def close(self) -> None:
-        if self._pool:
-            self._pool.close()
+        self._pool.close()
+
+    def _add_round(self) -> None:
+        """Unless one is yet to begin, which will see all that is committed."""
+        self._rounds = [each for each in self._rounds if not each.done()]
+        if len(self._rounds) < 2:
+            self._rounds.append(self._pool.submit(index, self._home))
 
 
 def index(home: Home) -> None:

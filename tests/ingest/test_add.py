@@ -8,7 +8,7 @@ import pytest
 
 from memex import Memex, MemexError
 from memex.facade import taking
-from memex.ingest import stage
+from memex.ingest import copying
 from memex.search.embedded.writing import Writing
 from tests.support.inbox import files_in, found, id_of, write
 
@@ -44,7 +44,7 @@ def test_a_file_becomes_the_original_and_three_pieces(memex, tmp_path):
     assert (stored["file_name"], stored["content_type"]) == ("Dear aunt.txt", "text/plain")
     assert (stored["tags"], stored["layers"]["user"]) == (["family"], {"tags": ["family"]})
     assert found(memex, "letters marmalade") == [id]
-    assert not os.listdir(memex.home.staging)
+    assert not files_in(memex.home.staging)
     assert stat.S_IMODE(memex.home.path.stat().st_mode) == 0o700
 
 
@@ -102,7 +102,7 @@ def test_one_bad_path_does_not_stop_the_others(memex, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     report = memex.add([tmp_path / "nowhere", tmp_path / "pipe", write(tmp_path / "a.txt", "fine")])
     assert (report.added, report.failed) == (1, 2)
-    assert [e.reason for e in report.errors] == ["No such file or directory.", stage.NOT_REGULAR]
+    assert [e.reason for e in report.errors] == ["No such file or directory.", copying.NOT_REGULAR]
 
 
 def test_too_little_room_is_refused_before_anything_is_copied(memex, tmp_path, monkeypatch):
@@ -115,7 +115,7 @@ def test_too_little_room_is_refused_before_anything_is_copied(memex, tmp_path, m
 
 
 def test_a_large_file_is_streamed_and_read_in_the_slow_queue(memex, tmp_path, monkeypatch):
-    monkeypatch.setattr(stage, "SMALL_BYTES", 1000)
+    monkeypatch.setattr(copying, "SMALL_BYTES", 1000)
     monkeypatch.setattr("memex.ingest.quick_read.SMALL_BYTES", 1000)
     path = write(tmp_path / "long.txt", "filler " * 400_000 + "zebra")
     assert [memex.add(path).added, memex.add(path).duplicates] == [1, 1]

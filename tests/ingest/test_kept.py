@@ -4,7 +4,7 @@ import random
 import pytest
 
 from memex import Memex
-from memex.ingest.stage import Stager
+from memex.ingest.copying import Copier
 from tests.support.inbox import QUICK, files_in, found, id_of, watching, write
 from tests.support.running import eventually
 
@@ -46,8 +46,10 @@ def test_a_kept_folder_is_watched_and_never_changed(tmp_path, vault):
 
 def test_an_unchanged_file_is_not_read_again(memex, vault, monkeypatch):
     save(memex, vault / "a.md", "steady")
-    read, stage = [], Stager.stage
-    monkeypatch.setattr(Stager, "stage", lambda self, a: read.append(a.path) or stage(self, a))
+    read, take = [], Copier._take
+    monkeypatch.setattr(
+        Copier, "_take", lambda self, item: read.append(item.arrival.path) or take(self, item)
+    )
     save(memex, vault / "b.md", "new")
     assert read == [str(vault / "b.md")]
 

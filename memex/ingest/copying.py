@@ -3,14 +3,15 @@
 import hashlib
 import itertools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from stat import S_ISREG
 
 from memex.catalog.store import Store
 from memex.errors import ArchiveError, MemexError
-from memex.ingest.arrival import Arrival, Changed, Item, signature
+from memex.ingest.arrival import Changed, signature
+from memex.ingest.item import Item
 from memex.ingest.walk import NOT_REGULAR
 
 # A file up to this size is hashed in memory, so a duplicate is never written.
@@ -18,35 +19,44 @@ SMALL_BYTES = 16 << 20
 _CHUNK = 1 << 20
 
 
-class Stager:
+class Copier:
     def __init__(self, store: Store, folder: Path, check_stop: Callable[[], None]) -> None:
         self._store, self._folder, self._check_stop = store, folder, check_stop
         self._numbers = itertools.count()
 
-    def stage(self, arrival: Arrival) -> Item:
+    def copy(self, items: Iterable[Item]) -> Iterator[Item]:
+        for item in items:
+            try:
+                self._identify(item)
+            except Exception as error:
+                item.error = error
+            else:
+                yield item
+
+    def _identify(self, item: Item) -> None:
+        arrival = item.arrival
         if arrival.source is None:
-            require_intact(self._store, id := os.path.basename(arrival.path))
-            return Item(arrival=arrival, id=id, size=arrival.size)
-        if arrival.identity and (twin := self._store.catalog.with_identity(arrival.identity)):
-            return Item(arrival=arrival, id=twin, size=arrival.size)
+            item.id = os.path.basename(arrival.path)
+            require_intact(self._store, item.id)
+        elif arrival.identity and (twin := self._store.catalog.with_identity(arrival.identity)):
+            item.id = twin
+        else:
+            self._take(item)
+
+    def _take(self, item: Item) -> None:
         # What was a file a moment ago may be a link or a pipe now.
-        descriptor = os.open(arrival.path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-        item = Item(arrival=arrival, id="", size=0)
+        descriptor = os.open(item.arrival.path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
         try:
             before = os.fstat(descriptor)
             if not S_ISREG(before.st_mode):
                 raise MemexError(NOT_REGULAR)
-            self._copy(item, descriptor, is_small=before.st_size <= SMALL_BYTES)
-            if signature(os.fstat(descriptor)) != (arrival.signature or signature(before)):
+            self._hash_and_write(item, descriptor, is_small=before.st_size <= SMALL_BYTES)
+            if signature(os.fstat(descriptor)) != (item.arrival.signature or signature(before)):
                 raise Changed("It changed while it was read.")
-        except BaseException:
-            discard(item)
-            raise
         finally:
             os.close(descriptor)
-        return item
 
-    def _copy(self, item: Item, descriptor: int, *, is_small: bool) -> None:
+    def _hash_and_write(self, item: Item, descriptor: int, *, is_small: bool) -> None:
         disk, sha256 = self._store.archive.disk, hashlib.sha256()
 
         def chunks() -> Iterator[bytes]:
@@ -56,7 +66,7 @@ class Stager:
                 item.size += len(chunk)
                 yield chunk
 
-        number = next(self._numbers)
+        number, item.size = next(self._numbers), 0
         if is_small:
             content = list(chunks())
             item.id = sha256.hexdigest()
