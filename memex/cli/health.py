@@ -76,8 +76,8 @@ def print_status(state: "Status", as_json: bool) -> None:
         rows.append(("backlog", f"{waiting} to read; about {timedelta(seconds=left)} left"))
     rows += [(name, _progress_of(follower)) for name, follower in state.followers.items()]
     rows += [(f"{s.kind} {s.name}", f"{s.when}; {last_result(s)}") for s in state.schedules]
-    if state.feeds_error:
-        rows.append(("feeds", state.feeds_error))
+    errors = {"feeds": state.feeds_error, "rules": state.rules_error}
+    rows += [(name, error) for name, error in errors.items() if error]
     return print_table(None, [*rows, ("inbox", state.inbox)])
 
 

@@ -5,6 +5,7 @@ from msgspec import Struct
 from memex.catalog.store import Store
 from memex.facade.followers import Followers
 from memex.ingest.activity import Activity, read_activity
+from memex.ingest.rules_health import rules_error
 from memex.workflows.feeds import all_jobs
 from memex.workflows.schedules import ScheduleStatus, schedule_status
 
@@ -32,6 +33,8 @@ class Status(Struct, kw_only=True):
     schedules: list[ScheduleStatus]
     # Why the list of feeds cannot be read.
     feeds_error: str | None
+    # Why rules.fix is not in force.
+    rules_error: str | None
     home: str
     inbox: str
 
@@ -46,7 +49,7 @@ def status_of(store: Store, followers: Followers) -> Status:
 
     daemon = followers.has_daemon
     notes = {each.follower.name: each.note() for each in followers.all}
-    jobs, feeds_error = all_jobs(store.home, store.archive)
+    jobs, feeds_error = all_jobs(store.home)
     return Status(
         documents=count("visible"),
         pending=count("visible", "pending"),
@@ -63,6 +66,7 @@ def status_of(store: Store, followers: Followers) -> Status:
         },
         schedules=[schedule_status(store.home, job, has_daemon=daemon) for job in jobs],
         feeds_error=feeds_error or None,
+        rules_error=rules_error(store),
         home=str(store.home.path),
         inbox=str(store.home.inbox),
     )
