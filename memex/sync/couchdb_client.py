@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from http.client import HTTPException
 from typing import Any
 from urllib.parse import unquote
@@ -115,8 +115,7 @@ class Client:
         if not ids:
             return {}
         try:
-            body = {"docs": [{"id": id} for id in ids]}
-            reply = self.request("post", "_bulk_get", body=body, revs=True, attachments=attachments)
+            results = self._bulk_get([{"id": id} for id in ids], attachments)
         except RecursionError:
             if len(ids) == 1:
                 return {ids[0]: [self._unread(ids[0])]}
@@ -127,8 +126,19 @@ class Client:
                 key=lambda leaf: (is_live(leaf), generation(leaf), leaf["_rev"]),
                 reverse=True,
             )
-            for result in reply["results"]
+            for result in results
         }
+
+    def ancestors(self, leaf: Fields, *, attachments: bool = False) -> Iterator[Fields]:
+        """The revisions before it, the newest first, as far as no compaction has taken them."""
+        for rev in history(leaf)[1:]:
+            try:
+                (result,) = self._bulk_get([{"id": leaf["_id"], "rev": rev}], attachments)
+            except RecursionError:
+                continue
+            if "ok" not in result["docs"][0]:
+                return
+            yield result["docs"][0]["ok"]
 
     def write(
         self, documents: Sequence[Fields], *, new_edits: bool = True
@@ -156,6 +166,12 @@ class Client:
         """A document's `rev` and whether it is `deleted`, without reading it."""
         (row,) = self.request("post", "_all_docs", body={"keys": [id]})["rows"]
         return dict(row.get("value", {}))
+
+    def _bulk_get(self, wanted: list[Fields], attachments: bool) -> list[Fields]:
+        reply = self.request(
+            "post", "_bulk_get", body={"docs": wanted}, revs=True, attachments=attachments
+        )
+        return list(reply["results"])
 
     def _unread(self, id: str) -> Fields:
         """An empty stand-in, so that one document that cannot be parsed holds up no other."""

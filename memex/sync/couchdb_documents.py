@@ -52,19 +52,34 @@ class Documents:
         self, documents: Mapping[str, Document | None], leaves: Mapping[str, list[Fields]]
     ) -> dict[str, Document]:
         def merge(document: Document) -> None:
-            for leaf in edits.unmerged(document, leaves[document.id]):
-                edits.merge(document, leaf)
+            for revision in edited[document.id]:
+                if edits.is_news(document, revision):
+                    edits.merge(document, revision)
 
-        edited = [id for id, each in documents.items() if each and edits.unmerged(each, leaves[id])]
+        edited = {
+            id: [revision for leaf in news for revision in self._steps_to(leaf, document)]
+            for id, document in documents.items()
+            if document and (news := edits.unmerged(document, leaves[id]))
+        }
         if not edited:
             return {}
         # What a corrupting server has done to an edit must not reach the archive.
         self._check()
-        merged = {document.id: document for document in self._store.edit(edited, merge)}
+        merged = {document.id: document for document in self._store.edit([*edited], merge)}
         deleted = [id for id, d in merged.items() if d.trashed and not (documents[id] or d).trashed]
         if members := self._store.catalog.with_members(deleted)[len(deleted) :]:
             self._store.edit(members, lambda member: setattr(member, "trashed", True))
         return merged
+
+    def _steps_to(self, leaf: Fields, document: Document) -> list[Fields]:
+        """A leaf, after the earlier revisions with edits that it does not hold itself."""
+        steps, ancestors = [leaf], self._client.ancestors(leaf)
+        while not edits.is_whole(steps[0]):
+            earlier = next(filter(is_live, ancestors), None)
+            if not (earlier and edits.is_news(document, earlier)):
+                break
+            steps.insert(0, earlier)
+        return steps
 
 
 def _writes(id: str, document: Document | None, leaves: list[Fields]) -> list[Fields]:

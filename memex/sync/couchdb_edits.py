@@ -85,11 +85,19 @@ def is_ours(leaf: Fields) -> bool:
 
 
 def unmerged(document: Document, leaves: list[Fields]) -> list[Fields]:
-    """The users' revisions that the document has not taken in, the winner last."""
-    taken = document.pulled.get("revisions", ())
+    """Those of the users' revisions that the document has not taken in, the winner last."""
     # A deleted loser is only a settled conflict.
     standing = [leaf for leaf in leaves if is_live(leaf)] or leaves[:1]
-    return [leaf for leaf in reversed(standing) if not is_ours(leaf) and leaf["_rev"] not in taken]
+    return [leaf for leaf in reversed(standing) if is_news(document, leaf)]
+
+
+def is_news(document: Document, revision: Fields) -> bool:
+    return not is_ours(revision) and revision["_rev"] not in document.pulled.get("revisions", ())
+
+
+def is_whole(revision: Fields) -> bool:
+    """Whether it holds the edits before it. A deletion or a replacement does not."""
+    return bool(base_of(revision) and body_of(revision))
 
 
 def merge(document: Document, leaf: Fields) -> None:
@@ -100,14 +108,14 @@ def merge(document: Document, leaf: Fields) -> None:
     theirs = body_of(leaf)
     if base and base.added != document.added:
         log.info("Ignoring an edit in CouchDB from before %s was added again.", document.id)
-    elif not is_live(leaf):
-        document.trashed = True
-    elif base:
-        pulled.base = _merge_fields(document, theirs, base)
     else:
-        # The user has replaced the whole document; what they left out stays as it is.
-        ours = body_of(document.fields())
-        _merge_fields(document, ours | theirs, new_base(ours, 0))
+        if base and theirs:
+            pulled.base = _merge_fields(document, theirs, base)
+        elif theirs:
+            # The user has replaced the whole document; what they left out stays as it is.
+            ours = body_of(document.fields())
+            _merge_fields(document, ours | theirs, new_base(ours, 0))
+        document.trashed |= not is_live(leaf)
     pulled.revisions = list(dict.fromkeys(edits + pulled.revisions))[:_REVISIONS_KEPT]
     document.pulled = msgspec.to_builtins(pulled)
 

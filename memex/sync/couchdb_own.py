@@ -48,7 +48,11 @@ class OwnDocuments:
             if is_live(leaves[0]):
                 kept = _Kept(FORMAT, leaves)
             elif earlier:
-                kept = _Kept(FORMAT, leaves, earlier.trashed or earlier.leaves[0])
+                # It may have been edited since it was last kept.
+                last = next(
+                    filter(is_live, self._client.ancestors(leaves[0], attachments=True)), None
+                )
+                kept = _Kept(FORMAT, leaves, last or earlier.trashed or earlier.leaves[0])
             else:
                 continue
             if kept != earlier:

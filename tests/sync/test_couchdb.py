@@ -71,6 +71,7 @@ def test_a_wiped_server_is_refilled_with_the_users_documents_too(couch):
     couch.db[hashed] = {"mine": True}
     couch.db.put_attachment(couch.db["a/b ü"], b"\0bytes", "file.bin")
     couch.sync()
+    couch.edit_there("old", n=8)
     del couch.db["old"]
     couch.sync()
     revision = couch.db["a/b ü"].rev
@@ -82,7 +83,7 @@ def test_a_wiped_server_is_refilled_with_the_users_documents_too(couch):
     assert couch.db.get_attachment("a/b ü", "file.bin").read() == b"\0bytes"
     assert "old" not in couch.db
     kept = b"".join(path.read_bytes() for path in couch.store.archive.root.glob("couchdb/*"))
-    assert b'"n": 7' in kept
+    assert b'"n": 8' in kept
     couch.db.delete(couch.db[hashed])
     assert couch.agrees()
 

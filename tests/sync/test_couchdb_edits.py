@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from memex.sync.couchdb_upkeep import scrub
 from tests.support.couch import Couch
 from tests.support.documents import put
 
@@ -141,6 +142,43 @@ def test_deleting_only_trashes(couch, id):
     couch.restart()
     couch.sync()
     assert len(couch.db.view("memex/by_name", reduce=False)) == 1
+
+
+@pytest.mark.parametrize("steps", ["delete", "mark", "replace", "replace delete", "delete make"])
+def test_an_edit_outlasts_what_follows_it_before_one_pull(couch, id, steps):
+    couch.edit_there(id, note="first")
+    couch.edit_there(id, tags=["second"])
+    for step in steps.split():
+        if step == "delete":
+            del couch.db[id]
+        elif step == "mark":
+            couch.edit_there(id, title="Last", _deleted=True)
+        else:
+            couch.db[id] = {"title": "Last"} | (
+                {} if step == "make" else {"_rev": couch.db[id].rev}
+            )
+    couch.sync()
+    fields = couch.fields(id)
+    assert (fields["note"], fields["tags"]) == ("first", ["second"])
+    assert fields["title"] == ("Found" if steps == "delete" else "Last")
+    assert fields["trashed"] == steps.endswith(("delete", "mark"))
+    assert couch.agrees()
+
+
+def test_a_deletion_replays_no_edit_and_needs_no_earlier_revision(couch, id):
+    couch.edit_there(id, note="there")
+    couch.sync()
+    couch.edit_here(id, note="here")
+    del couch.db[id]
+    couch.sync()
+    assert (couch.fields(id)["note"], couch.fields(id)["trashed"]) == ("here", True)
+
+    (other,) = put(couch.store, "b")
+    couch.sync()
+    del couch.db[other]
+    scrub(couch.follower._client)
+    couch.sync()
+    assert couch.fields(other)["trashed"]
 
 
 def test_an_attachment_outlasts_our_writes(couch, id):
