@@ -91,7 +91,7 @@ class Mirror(Follower):
     def audit(self, visible: set[str]) -> set[str]:
         """The documents that are sound here, but missing there or different by checksum."""
         archive, catalog = self._store.archive, self._store.catalog
-        self._open()
+        progress = self._open()
         names: Iterable[str] = (
             layout.piece(document.id, suffix)
             for document in catalog.all()
@@ -106,6 +106,9 @@ class Mirror(Follower):
         for name in filter(batches.is_name, map(os.path.basename, differing)):
             if batches.is_sound(name, archive.batch(name)):
                 suspects |= catalog.records.ids(batches.number_of(name))
+        if progress:
+            # No finding could name the files that belong to no document, so they just go again.
+            self._send([], _Progress(), progress.position)
         suspects.update(self._place.names([layout.REMOVED]))
         documents = filter(None, map(catalog.get, suspects))
         return {each.id for each in documents if each.record or is_sound(archive, each)}

@@ -207,6 +207,15 @@ def test_damage_there_is_found_by_checksum_and_mended(each, tmp_path):
     assert each.is_complete()
 
 
+def test_an_audit_mends_the_files_that_belong_to_no_document(local):
+    searches = b'{"format": 1, "searches": []}'
+    (local.store.archive.root / layout.SEARCHES).write_bytes(searches)
+    local.sync()
+    overwrite(local.root / layout.SEARCHES, bytes(len(searches)))
+    assert local.mirror.audit(set()) == set()
+    assert (local.root / layout.SEARCHES).read_bytes() == searches
+
+
 def test_commits_during_a_copy_are_no_damage(local, monkeypatch):
     reread, removed = put(local.store, "one", "two")
     changes, copy = local.store.catalog.changes(0, 9)[0], rsync.copy
