@@ -4,7 +4,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from memex.cli.common import home_option, home_path, json_option, print_json, print_table
+from memex.cli.common import (
+    home_option,
+    home_path,
+    json_option,
+    open_memex,
+    print_json,
+    print_table,
+)
 
 if TYPE_CHECKING:
     from memex.stack import Stack
@@ -49,7 +56,12 @@ def down(as_json: bool) -> None:
 @home_option
 def remove() -> None:
     """Do without the servers again. They stop and their data goes; the archive stays."""
-    open_stack().remove()
+    servers = open_stack()
+    if servers.status().get("couchdb", {}).get("running"):
+        # The last edits there may not be in the archive yet.
+        followers = open_memex().followers
+        followers.settle([*filter(None, [followers.couchdb]), followers.embedded])
+    servers.remove()
     click.echo("This home runs no servers of its own.")
 
 

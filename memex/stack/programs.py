@@ -4,6 +4,7 @@ import logging
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -15,15 +16,13 @@ log = logging.getLogger(__name__)
 
 Command = Sequence[str | Path]
 
-_INSTALLERS = ("micromamba", "mamba", "conda")
-
 
 def find_program(name: str, package: str = "") -> Path:
     """The program on PATH, else conda-forge's build of it."""
     if found := shutil.which(name):
         return Path(found).resolve()
     package = package or name
-    prefix = installed(package, lambda folder: _from_conda(name, package, folder))
+    prefix = installed(package, lambda folder: _from_conda(package, folder))
     return (prefix / "bin" / name).resolve()
 
 
@@ -32,7 +31,11 @@ def installed(name: str, install: Callable[[Path], None]) -> Path:
 
     Conda's folders cannot be renamed, so a link, made last, marks the one that is complete.
     """
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "memex" / name
+    cache = (
+        Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser().absolute()
+        / "memex"
+        / name
+    )
     link = cache / "current"
     cache.mkdir(parents=True, exist_ok=True)
     with locked(cache):
@@ -48,7 +51,7 @@ def installed(name: str, install: Callable[[Path], None]) -> Path:
 
 def run_installer(name: str, command: Command, folder: Path, **variables: str) -> None:
     """Run a command in `folder`, and keep its output there."""
-    log.info("Installing %s with %s. This happens once.", name, Path(command[0]).name)
+    log.info("Installing %s. This happens once.", name)
     output = folder / "install.log"
     with output.open("wb") as file:
         done = subprocess.run(
@@ -61,18 +64,11 @@ def run_installer(name: str, command: Command, folder: Path, **variables: str) -
         )
     if done.returncode:
         raise UnavailableError(
-            f"{Path(command[0]).name} could not install {name}.", f"Its output is in {output}."
+            f"Could not install {name}.", f"Check the network. The cause is in {output}."
         )
 
 
-def _from_conda(name: str, package: str, folder: Path) -> None:
-    installer = next(filter(None, map(shutil.which, _INSTALLERS)), None)
-    if installer is None:
-        raise UnavailableError(
-            f"`{name}` is not on PATH.",
-            "Install it; or install micromamba, mamba or conda, and memex fetches it.",
-        )
-    source = ["--override-channels", "--channel", "conda-forge"]
-    run_installer(
-        package, [installer, "create", "--yes", "--prefix", folder, *source, package], folder.parent
-    )
+def _from_conda(package: str, folder: Path) -> None:
+    """In a process of its own, so that no daemon carries the installer."""
+    command: Command = [sys.executable, "-m", "memex.stack.conda", package, folder]
+    run_installer(package, command, folder.parent)

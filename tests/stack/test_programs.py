@@ -23,20 +23,15 @@ def add_program(tmp_path, monkeypatch):
 
 
 def test_a_program_on_path_comes_first(add_program):
-    add_program("micromamba", "exit 1")
     assert add_program("couchdb") == find_program("couchdb")
 
 
-def test_without_an_installer_it_says_what_to_install():
-    with pytest.raises(UnavailableError, match=r"`couchdb` is not on PATH.*micromamba, mamba or"):
+def test_a_failed_install_points_to_its_output(add_program, monkeypatch):
+    python = add_program("python", "echo nothing provides it; exit 1")
+    monkeypatch.setattr("sys.executable", str(python))
+    with pytest.raises(UnavailableError, match="Could not install couchdb") as raised:
         find_program("couchdb")
-
-
-def test_a_failed_install_points_to_its_output(add_program):
-    add_program("conda", "echo nothing provides it; exit 1")
-    with pytest.raises(UnavailableError, match="conda could not install couchdb") as raised:
-        find_program("couchdb")
-    with open(raised.value.remedy.removeprefix("Its output is in ").rstrip(".")) as output:
+    with open(raised.value.remedy.partition(" is in ")[2].rstrip(".")) as output:
         assert output.read() == "nothing provides it\n"
 
 

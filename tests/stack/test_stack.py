@@ -52,7 +52,11 @@ def test_up_is_repeatable_and_a_restart_keeps_ports_secrets_and_data(new_home):
 
     run(home, "stack", "remove", input="n", status=1)
     assert running(home)
+    (id,) = run_json(home, "add", "-", input="a note")["ids"]
+    there = f"{state['couchdb']['url']}/memex/{id}"
+    assert requests.put(there, json=requests.get(there).json() | {"note": "last"}).ok
     run(home, "stack", "remove", "--yes")
+    assert run_json(home, "show", id)["note"] == "last"
     assert stack(home, "status") == {} and not list((home / "stack").rglob("*.couch"))
     assert "no problems" in run(home, "verify").stdout
 
