@@ -1,6 +1,7 @@
 """Commands that find and show documents."""
 
 import os
+import re
 import shutil
 import sys
 from typing import TYPE_CHECKING, Any, Literal
@@ -57,6 +58,8 @@ def search(
     results = open_memex().search(query_of(words), engine=engine, **options)
     if results.notice:
         warn(results.notice)
+    for word in filter(re.compile("-[a-zA-Z][0-9]*").fullmatch, words):
+        warn(f"`{word}` leaves out the word `{word[1:]}`. To limit the hits, write --limit N.")
     if as_json:
         return print_json(results)
     for hit in results.hits:
@@ -87,7 +90,7 @@ def view(name: str | None, as_json: bool, **options: Any) -> None:
 
     memex = open_memex()
     if name is None:
-        views = {name: each.fields for name, each in memex.store.views.items()}
+        views = memex.views()
         rows = ((name, ", ".join(fields)) for name, fields in views.items())
         return print_json({"views": views}) if as_json else print_table(("view", "key"), rows)
     for option in ("key", "start_key", "end_key"):
@@ -101,7 +104,7 @@ def view(name: str | None, as_json: bool, **options: Any) -> None:
         return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
     if not found:
-        fields = memex.store.views[name].fields if name in memex.store.views else ()
+        fields = memex.views().get(name, ())
         shape = f" A key here is [{', '.join(fields)}]." if len(fields) > 1 else ""
         return click.echo(plain(f"No rows.{shape}"))
     if "id" in found[0]:
@@ -168,6 +171,9 @@ def _print_hit(hit: "Hit") -> None:
         f"{click.style(hit.id[:12], fg='cyan')}  {click.style(plain(heading), bold=True)}"
         f"  {click.style(plain(' · '.join(details)), dim=True)}"
     )
+    if hit.status != "ok":
+        state = ": ".join(filter(None, [hit.status.title(), hit.reason]))
+        click.secho(f"    {plain(state)}", fg="yellow")
     parts, done = [], 0
     for start, end in hit.highlights:
         marked = click.style(plain(hit.snippet[start:end]), fg="yellow", bold=True)

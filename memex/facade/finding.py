@@ -5,8 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-import msgspec
-
 from memex.catalog.following import Following
 from memex.catalog.views import Row, ViewQuery
 from memex.document import Fields
@@ -39,10 +37,19 @@ class Finding(Base):
         engine: EngineName | None = None,
     ) -> Results:
         """One hit for each matching document. `exact` turns typos, stems and prefixes off."""
+        from memex.search.hints import hints
+
         request = Request(query, limit, offset, sort, facets, exact)
         if following := self.followers.semantic:
-            return self._search_by_meaning_too(following, request, engine)
-        return self._search_by_words(request, engine)
+            results = self._search_by_meaning_too(following, request, engine)
+        else:
+            results = self._search_by_words(request, engine)
+        for hit in results.hits:
+            if hit.status != "ok" and (document := self.store.catalog.get(hit.id)):
+                hit.reason = document.reason
+        for hint in dict.fromkeys(hints(query, has_hits=results.total > 0)):
+            results.note(hint)
+        return results
 
     @entry
     def view(self, /, name: str, **options: Any) -> list[Row]:
@@ -117,7 +124,7 @@ class Finding(Base):
         return [each.fields() for each in sorted(others, key=lambda d: d.added, reverse=True)]
 
     def _search_by_words(self, request: Request, engine: EngineName | None) -> Results:
-        notice = None
+        failure = None
         if (engine or self.home.settings.search.engine) == "meilisearch":
             if not (following := self.followers.meilisearch):
                 raise UsageError(
@@ -126,9 +133,11 @@ class Finding(Base):
             try:
                 return self._search_meilisearch(following, request)
             except UnavailableError as error:
-                notice = f"The embedded index answered instead. {error.cause}"
+                failure = error.cause
         results = self._ask_embedded(lambda engine: engine.search(request))
-        return msgspec.structs.replace(results, notice=notice) if notice else results
+        if failure:
+            results.note(f"The embedded index answered instead. {failure}")
+        return results
 
     def _search_by_meaning_too(
         self, following: Following, request: Request, engine: EngineName | None
@@ -146,9 +155,10 @@ class Finding(Base):
                 following.catch_up(wait=False)
             cosines = self.followers.semantic_index.nearest(words, 1000 if filters else 50)
             if lag := following.lag():
-                results.notice = f"Search by meaning is {lag} behind; `memex sync` catches up."
+                results.note(f"Search by meaning is {lag} behind; `memex sync` catches up.")
         except MemexError as error:
-            cosines, results.notice = {}, f"Only words were searched. {error}"
+            cosines = {}
+            results.note(f"Only words were searched. {error}")
         near = [id for id, cosine in cosines.items() if cosine >= blend.LEAST_COSINE]
         if filters:
             passing = set(self._ask_embedded(lambda e: e.read(lambda now: now.ids(filters))))
@@ -170,7 +180,7 @@ class Finding(Base):
             following.catch_up(wait=False)
         results = self.followers.meilisearch_search.search(request)
         if lag := following.lag():
-            results = msgspec.structs.replace(results, notice=f"Meilisearch is {lag} behind.")
+            results.note(f"Meilisearch is {lag} behind.")
         return results
 
     def _ask_embedded(self, ask: Callable[["EmbeddedSearch"], T]) -> T:

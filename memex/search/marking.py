@@ -1,7 +1,7 @@
 """Find the places in a text where a query matches."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from memex.search.model import Span
@@ -72,6 +72,9 @@ class _TextVocabulary:
 
     def holds(self, term: Term) -> bool:
         return any(occurrences(Variant(term.words, Match.EXACT), self._data))
+
+    def held(self, words: Iterable[str]) -> list[str]:
+        return list(set(words).intersection(self._words))
 
     def starting(self, prefix: str) -> list[str]:
         return [word for word in self._words if word.startswith(prefix)]

@@ -47,6 +47,9 @@ class Hit(Struct):
     tags: list[str]
     # Comparable only within one search; 0 unless sorted by relevance.
     score: float
+    status: str
+    # Why it is pending, locked or failed.
+    reason: str | None = None
 
 
 class Results(Struct):
@@ -55,6 +58,9 @@ class Results(Struct):
     facets: Facets
     engine: str
     notice: str | None = None
+
+    def note(self, sentence: str) -> None:
+        self.notice = f"{self.notice} {sentence}" if self.notice else sentence
 
 
 class Engine(Protocol):

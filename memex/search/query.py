@@ -61,7 +61,7 @@ Node = Term | Value | Between | Not | AllOf | AnyOf
 EVERYTHING = AllOf(())
 NOTHING = AnyOf(())
 
-_TOKEN = re.compile(
+TOKEN = re.compile(
     rf"(?P<minus>-(?=[\w{QUOTES}]))?(?:(?P<field>[A-Za-z]+):(?=\S))?"
     rf"(?:[{QUOTES}](?P<quoted>[^{QUOTES}]*)[{QUOTES}]|(?P<bare>\S+))"
 )
@@ -69,6 +69,9 @@ _TOKEN = re.compile(
 _SEPARATOR = re.compile(r"[;!?()\[\]{}<>|*=~^\"]|(?<!\d)[,:]|[,:](?!\d)")
 _HYPHEN = re.compile(r"(?<=\w)[-\u2010\u2011'’](?=[^\W\d])")
 _ALIASES = {"tags": "tag", "language": "lang", "year": "date"}
+_WORD_FILTERS = ("name", "path", "author")
+DATE_FILTERS = ("date", "added", "before", "after")
+FILTERS = (*VALUE_KEYS, *_WORD_FILTERS, *DATE_FILTERS, *_ALIASES)
 _LAST_DAY = 99991231
 
 
@@ -78,7 +81,7 @@ def parse(query: str, *, exact: bool = False) -> Node:
             f"The query has {len(query):,} characters, and the limit is {MAX_QUERY:,}.",
             "Search for fewer words.",
         )
-    tokens = list(_TOKEN.finditer(query))
+    tokens = list(TOKEN.finditer(query))
     groups: list[list[Node]] = []
     joining = False
     for index, token in enumerate(tokens):
@@ -97,6 +100,12 @@ def parse(query: str, *, exact: bool = False) -> Node:
     if not groups:
         return NOTHING if tokens else EVERYTHING
     return _all([_any(group) for group in groups])
+
+
+def field_of(token: re.Match[str]) -> str:
+    """The filter that a token may be; empty if it has no colon."""
+    field = (token["field"] or "").lower()
+    return _ALIASES.get(field, field)
 
 
 def wanted(node: Node) -> Iterator[Term]:
@@ -128,8 +137,7 @@ def _token(token: re.Match[str], *, loose: bool, prefix: bool) -> Node | None:
     quoted = token["quoted"] is not None
     text = token["quoted"] if quoted else token["bare"]
     if field := token["field"]:
-        name = _ALIASES.get(field.lower(), field.lower())
-        if node := _filter(name, text, prefix=loose and not quoted):
+        if node := _filter(field_of(token), text, prefix=loose and not quoted):
             return node
         text, quoted = f"{field} {text}", False
     if quoted:
@@ -174,7 +182,7 @@ def _word(text: str, *, loose: bool, prefix: bool) -> Node:
 def _filter(field: str, text: str, *, prefix: bool) -> Node | None:
     if field in VALUE_KEYS:
         return Value(field, VALUE_KEYS[field](text))
-    if field in ("name", "path", "author"):
+    if field in _WORD_FILTERS:
         parts = tuple(words(text))
         if not parts:
             return NOTHING
@@ -188,7 +196,7 @@ def _filter(field: str, text: str, *, prefix: bool) -> Node | None:
         first = period(start) if start else (0, 0)
         last = period(end) if end else (0, _LAST_DAY)
         return first and last and Between(field, first[0], last[1])
-    if field in ("date", "added", "before", "after") and (days := period(text)):
+    if field in DATE_FILTERS and (days := period(text)):
         if field == "before":
             return Between("date", 0, days[0] - 1)
         if field == "after":

@@ -1,6 +1,6 @@
 """The points that order hits.
 
-They are whole numbers that depend on the query and the one document alone. Statistics over the
+They are whole numbers that do not depend on how many documents hold a word. Statistics over the
 index, as in BM25, count deleted documents too, so a rebuild would change the order.
 """
 

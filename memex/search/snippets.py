@@ -43,6 +43,7 @@ def hit(
         content_type=entry.content_type,
         tags=entry.tags,
         score=score,
+        status=entry.status,
     )
 
 

@@ -33,6 +33,8 @@ class Vocabulary(Protocol):
     def holds(self, term: Term) -> bool:
         """Whether the term stands anywhere just as typed."""
 
+    def held(self, words: Iterable[str]) -> Sequence[str]: ...
+
     def starting(self, prefix: str) -> Sequence[str]: ...
 
     def around(self, word: str) -> Sequence[str]:
@@ -52,6 +54,9 @@ def variants(term: Term, vocabulary: Vocabulary, languages: Iterable[str]) -> li
                 Variant((miss,), Match.TYPO if typos == 1 else Match.TWO_TYPOS)
                 for miss, typos in spelling.near_misses(word, vocabulary.around(word)).items()
             ]
+        elif not vocabulary.holds(term):
+            misses = vocabulary.held(spelling.short_misses(word))
+            found += [Variant((miss,), Match.TYPO) for miss in misses]
     return sorted(found, key=lambda variant: (-variant.match, variant.words))
 
 

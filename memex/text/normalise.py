@@ -10,7 +10,7 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 # Raise this when any text folds differently: indexes are then rebuilt.
 VERSION = f"3/{unicodedata.unidata_version}"
@@ -33,7 +33,7 @@ _JOINING = "\u0306\u102e\u3099\u309a\uff9e\uff9f\u1160-\u11ff"
 _JOINS = re.compile(f"[{_JOINING}]")
 _COMPOSABLE = re.compile(f"[^{_JOINING}][{_JOINING}]+")
 _CLUSTER = re.compile(f"[^\0-\x7f][{_JOINING}]*")
-_CLUSTER_START = re.compile(f"[^{_JOINING}]|$")
+_CLUSTER_START = re.compile(f"[^{_JOINING}]")
 _LETTERS = str.maketrans(
     {"æ": "ae", "œ": "oe", "ø": "o", "đ": "d", "ð": "d", "þ": "th", "ł": "l", "ħ": "h", "ı": "i"}
     | {"ى": "ي", "ی": "ي", "ک": "ك", "ٱ": "ا", "ʼ": " ", "ʻ": " "}
@@ -137,14 +137,14 @@ class Folded:
 
     def __init__(self, text: str) -> None:
         self.text = text
+        if text.isascii():
+            self.data = b" %s " % fold(text)
+            return
         self._cuts = [0]
-        if not text.isascii():
-            while cut := _CLUSTER_START.search(text, self._cuts[-1] + _BLOCK):
-                if cut.start() == len(text):
-                    break
-                self._cuts.append(cut.start())
+        while cut := _CLUSTER_START.search(text, self._cuts[-1] + _BLOCK):
+            self._cuts.append(cut.start())
         self._cuts.append(len(text))
-        blocks = [b" ", *map(fold, map(text.__getitem__, map(slice, self._cuts, self._cuts[1:])))]
+        blocks = [b" ", *(fold(text[start:end]) for start, end in pairwise(self._cuts))]
         self._starts = list(accumulate(map(len, blocks)))
         self._origins: dict[int, list[int]] = {}
         self.data = b"".join([*blocks, b" "])

@@ -1,6 +1,6 @@
 """Which words of a vocabulary a typed word may stand for: its other forms and its near misses."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from string import ascii_lowercase
 
@@ -94,16 +94,25 @@ def near_misses(word: str, candidates: Sequence[str]) -> dict[str, int]:
     return {candidate: int(typos) for candidate, typos, _ in found if typos}
 
 
-def respellings(word: str, within: int) -> Iterator[str]:
+def short_misses(word: str) -> set[str]:
+    """What a word that is too short for typos may stand for, when it is nowhere as typed.
+
+    Of three letters, all must be right: one is missing, or two are swapped.
+    """
+    guesses = respellings(word, len(word) + 1)
+    if len(word) > 3:
+        return guesses
+    return {guess for guess in guesses if len(guess) > 3 or sorted(guess) == sorted(word)}
+
+
+def respellings(word: str, within: int) -> set[str]:
     """All that one typo among the first letters can have been made from."""
-    letters = _alphabet(ord(max(word)) >> 7)
+    letters, found = _alphabet(ord(max(word)) >> 7), set[str]()
     for at in range(within):
-        head, tail = word[:at], word[at:]
-        yield head + tail[1:]
-        yield head + tail[1] + tail[0] + tail[2:]
-        for letter in letters:
-            yield head + letter + tail
-            yield head + letter + tail[1:]
+        head, this, rest = word[:at], word[at : at + 1], word[at + 1 :]
+        found |= {head + rest, head + rest[:1] + this + rest[1:]}
+        found |= {f"{head}{letter}{tail}" for tail in (this + rest, rest) for letter in letters}
+    return found - {word}
 
 
 @cache

@@ -77,6 +77,12 @@ def found(library, query, **options):
         ("aturday", {"weekend": ["Saturday"]}),
         ("recieve keys", {"weekend": ["receive", "keys"]}),
         ("eficiennt", {"wide": ["eﬃcient"]}),
+        ("meat saturday", {"weekend": ["meet", "Saturday"]}),
+        ("hgih", {"sport": ["high"]}),
+        ("phne", {"email": ["phone"]}),
+        ("fxo", {"lines": ["fox"]}),
+        ("tle", {"broken": ["tale"]}),
+        ("box", {}),
         ("satur", {"weekend": ["Saturday"]}),
         ("satur keys", {}),
         ("satur* keys", {"weekend": ["Saturday", "keys"]}),
@@ -149,7 +155,7 @@ def test_finds_and_marks(library, query, expected):
     assert found(library, query) == expected
 
 
-@pytest.mark.parametrize("query", ["caturday", "runs", "satur", "202207", "name:d"])
+@pytest.mark.parametrize("query", ["caturday", "runs", "satur", "hgih", "202207", "name:d"])
 def test_exact_search_finds_no_lookalike(library, query):
     assert library.engine.matching(query) == []
     assert found(library, query, exact=True) == {}
@@ -157,6 +163,16 @@ def test_exact_search_finds_no_lookalike(library, query):
 
 def test_exact_search_still_ignores_case_and_accents(library):
     assert library.engine.matching("HAUSER zwei") == [library.documents["de.txt"].id]
+
+
+def test_a_short_word_has_typos_only_while_no_document_holds_it(shelf):
+    shelf.add("happy.txt", "a happy day")
+    assert shelf.names("hapy day") == ["happy.txt"]
+    god = shelf.add("god.txt", "Hapy of the Nile")
+    assert (shelf.names("hapy"), shelf.names("day hapy")) == (["god.txt"], [])
+    god.trashed = True
+    shelf.put(god)
+    assert shelf.names("hapy") == ["happy.txt"]
 
 
 def test_better_matches_and_better_places_rank_first(shelf):

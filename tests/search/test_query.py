@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from memex.errors import UsageError
 from memex.search.embedded import EmbeddedSearch
+from memex.search.hints import hints
 from memex.search.marking import mark
 from memex.search.periods import period
 from memex.search.query import EVERYTHING, NOTHING, AllOf, AnyOf, Not, Term, Value, parse, wanted
@@ -69,6 +70,30 @@ def test_dates_with_slashes_must_be_unambiguous():
     assert period("2017-02-30") is None
     with pytest.raises(UsageError, match="two ways"):
         parse("before:03/04/2017")
+
+
+@pytest.mark.parametrize(
+    ("query", "with_hits", "without"),
+    [
+        ("tax after:yesteryear", "no date", "no date"),
+        ("-Year:2020-13", "`date:2020`", "`date:2020`"),
+        ("date:2020..2018", "", "ends before"),
+        ("status:broken", "", "ok, pending, locked, failed"),
+        ('tga:"my tax"', "", "mean `tag:`"),
+        ("tag: tax", "", "no space"),
+        ("tax NOT draft", "", "-word"),
+        ('date:..2020 status:Failed tags:x https://a.org "or" -before:today', "", ""),
+    ],
+)
+def test_hints_tell_what_was_not_understood(query, with_hits, without):
+    for has_hits, expected in ((True, with_hits), (False, without)):
+        told = " ".join(hints(query, has_hits=has_hits))
+        assert expected in told if expected else not told
+
+
+@given(queries)
+def test_any_query_can_be_asked_for_hints(query):
+    assert all(hint.endswith((".", "?")) for hint in hints(query, has_hits=False))
 
 
 def test_marks_follow_the_rules_of_search():

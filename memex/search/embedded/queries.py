@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby, pairwise, product
-from math import prod
 from typing import Protocol
 
 from tantivy import FieldType, Occur, Query
@@ -14,12 +13,12 @@ from memex.search.ranking import Match
 from memex.search.variants import Variant
 
 _NEIGHBOURS_TRIED = 12
+_SPELLINGS_TRIED = 24
+# Of each of two neighbours that are both mistyped.
+_FEW_GUESSES = 7
 _ENDINGS_OF_A_PHRASE = 300
 # Up to here, naming the words is quicker than compiling a pattern.
 _FEW_ENDINGS = 20
-_FEW_PHRASES = 30
-# Tantivy refuses a pattern of over 1,000 states, and each byte can be one.
-_LONGEST_PATTERN = 200
 
 
 def term_query(field: str, word: str) -> Query:
@@ -54,6 +53,8 @@ class Words(Protocol):
 
     def variants(self, term: Term) -> list[Variant]: ...
 
+    def holds(self, term: Term) -> bool: ...
+
     def starting(self, prefix: str, field: str) -> list[str]: ...
 
     def held(self, words: Iterable[str], field: str) -> list[str]: ...
@@ -62,6 +63,7 @@ class Words(Protocol):
 class Translator:
     def __init__(self, words: Words) -> None:
         self._expand, self._completions, self._held = words.variants, words.starting, words.held
+        self._holds = words.holds
 
     def matching(self, tree: Node) -> Query:
         """The documents that match; their scores mean nothing."""
@@ -80,7 +82,7 @@ class Translator:
             case Term(field="text") if ranked:
                 return self._term(node, "text", ranking.PLACES)
             case Term():
-                return worth(0, any_of(self._variant(v, node.field) for v in self._expand(node)))
+                return worth(0, self._any(self._expand(node), node.field))
             case Value(field, key):
                 return worth(0, term_query("key", f"{field}:{key}"))
             case Between(field, first, last) if first <= last:
@@ -104,57 +106,70 @@ class Translator:
         for match, group in groupby(self._expand(term), lambda variant: variant.match):
             equals = list(group)
             for place, points in {field: 0, **places}.items():
-                if there := [v for v in equals if place == field or self._may_be(v, place)]:
-                    found = any_of(self._variant(variant, place) for variant in there)
-                    options.append(worth((match + points) * size, found))
+                if there := equals if place == field else self._found_in(place, equals):
+                    options.append(worth((match + points) * size, self._any(there, place)))
         return Query.disjunction_max_query(options)
 
-    def _may_be(self, variant: Variant, field: str) -> bool:
+    def _found_in(self, field: str, equals: list[Variant]) -> list[Variant]:
         """Most words are in no heading or label, and asking is quicker than searching."""
-        return variant.match is Match.PREFIX or bool(self._held(variant.words[:1], field))
+        if equals[0].match is Match.PREFIX:
+            return equals
+        held = self._held({variant.words[0] for variant in equals}, field)
+        return [variant for variant in equals if variant.words[0] in held]
+
+    def _any(self, variants: list[Variant], field: str) -> Query:
+        by_language: dict[str | None, list[Query]] = {}
+        for variant in variants:
+            language = None if field == "passage" else variant.language
+            by_language.setdefault(language, []).append(self._variant(variant, field))
+        return any_of(
+            all_of([any_of(some), term_query("key", f"lang:{code}")]) if code else any_of(some)
+            for code, some in by_language.items()
+        )
 
     def _variant(self, variant: Variant, field: str) -> Query:
-        *start, last = variant.words
         if variant.match is not Match.PREFIX:
-            query = words_query(field, variant.words)
-        elif start:
+            return words_query(field, variant.words)
+        *start, last = variant.words
+        if start:
             endings = sorted(self._completions(last, field))[:_ENDINGS_OF_A_PHRASE]
-            query = any_of(words_query(field, [*start, ending]) for ending in endings)
-        elif len(last) > 3 and len(endings := self._completions(last, field)) <= _FEW_ENDINGS:
-            query = any_of(term_query(field, ending) for ending in endings)
-        else:
-            query = Query.regex_query(SCHEMA, field, f"{last}.*")
-        if variant.language and field != "passage":
-            return all_of([query, term_query("key", f"lang:{variant.language}")])
-        return query
+            return any_of(words_query(field, [*start, ending]) for ending in endings)
+        if len(last) > 3 and len(endings := self._completions(last, field)) <= _FEW_ENDINGS:
+            return any_of(term_query(field, ending) for ending in endings)
+        return Query.regex_query(SCHEMA, field, f"{last}.*")
 
     def _neighbours(self, tree: Node) -> list[Query]:
         """Points for words that stand together as they do in the query."""
-        terms = tree.nodes if isinstance(tree, AllOf) else (tree,)
-        row = [self._choices(t) for t in terms if isinstance(t, Term) and t.field == "text"]
-        if not row:
+        nodes = tree.nodes if isinstance(tree, AllOf) else (tree,)
+        terms = [node for node in nodes if isinstance(node, Term) and node.field == "text"]
+        if not terms:
             return []
-
-        return [
-            worth(ranking.HEADING_EDGE, self._together("heading", [[EDGE], *row[0]])),
-            worth(ranking.HEADING_EDGE, self._together("heading", [*row[-1], [EDGE]])),
-            *(
-                worth(points, self._together(field, first + second, gap))
-                for first, second in pairwise(row[:_NEIGHBOURS_TRIED])
-                for field, gap, points in ranking.NEIGHBOURS
-            ),
+        openings = [(EDGE, *words) for words in self._spellings(terms[0])]
+        endings = [(*words, EDGE) for words in self._spellings(terms[-1])]
+        queries = [
+            worth(ranking.HEADING_EDGE, self._together("heading", r)) for r in (openings, endings)
         ]
+        for first, second in pairwise(terms[:_NEIGHBOURS_TRIED]):
+            rows = self._pairs(first, second)
+            for field, gap, points in ranking.NEIGHBOURS:
+                queries.append(worth(points, self._together(field, rows, gap)))
+        return queries
 
-    def _choices(self, term: Term) -> list[list[str]]:
-        """For each word of a term, its best variants."""
-        if len(term.words) > 1:
-            return [[word[:_LONGEST_PATTERN]] for word in term.words]
-        words = dict.fromkeys(v.words[0] for v in self._expand(term) if not v.language)
-        return [f"{'|'.join(words)}|"[:_LONGEST_PATTERN].split("|")[:-1]]
+    def _spellings(self, term: Term) -> list[tuple[str, ...]]:
+        """The term as typed, and then its best variants."""
+        found = dict.fromkeys(v.words for v in self._expand(term) if not v.language)
+        return list(found)[:_SPELLINGS_TRIED]
 
-    def _together(self, field: str, choices: list[list[str]], slop: int = 0) -> Query:
-        """One word of each choice, in a row. A pattern is compiled anew for every segment."""
-        held = [self._held(words, field) for words in choices]
-        if prod(map(len, held)) <= _FEW_PHRASES:
-            return any_of(Query.phrase_query(SCHEMA, field, [*row], slop) for row in product(*held))
-        return Query.regex_phrase_query(SCHEMA, field, [*map("|".join, held)], slop)
+    def _pairs(self, first: Term, second: Term) -> list[tuple[str, ...]]:
+        """Two terms in a row. Each pair costs a search, so one stays as typed if it can."""
+        before, after = self._spellings(first), self._spellings(second)
+        rows = [first.words + words for words in after] if self._holds(first) else []
+        rows += [words + second.words for words in before] if self._holds(second) else []
+        rows = rows or [a + b for a, b in product(before[:_FEW_GUESSES], after[:_FEW_GUESSES])]
+        return list(dict.fromkeys(rows))
+
+    def _together(self, field: str, rows: list[tuple[str, ...]], slop: int = 0) -> Query:
+        held = set(self._held({word for row in rows for word in row}, field))
+        return any_of(
+            Query.phrase_query(SCHEMA, field, [*row], slop) for row in rows if held.issuperset(row)
+        )

@@ -17,6 +17,7 @@ from memex.text import spelling
 
 # Reading one stored row takes about as long as walking past this many ids in the dictionary.
 _ID_TERMS_PER_ROW = 20
+_TERMS_KEPT = 200
 _ORDERS: dict[str, dict[str, Any]] = {
     "relevance": {"weight_by_field": "brevity"},
     "newest": {"order_by_field": "by_date"},
@@ -28,9 +29,11 @@ _ORDERS: dict[str, dict[str, Any]] = {
 class Snapshot:
     def __init__(self, searcher: Searcher) -> None:
         self.searcher = searcher
+        # Typing, paging and narrowing ask for the same words again and again.
+        self._variants: dict[Term, list[Variant]] = {}
 
     def ids(self, tree: Node) -> list[str]:
-        query = _Lookup(self.searcher, self._languages).translator.matching(tree)
+        query = Translator(self._lookup()).matching(tree)
         searcher, few = self.searcher, self.searcher.num_docs // _ID_TERMS_PER_ROW + 1
         hits = searcher.search(query, few, False).hits
         if len(hits) < few:
@@ -40,12 +43,11 @@ class Snapshot:
     def search(
         self, tree: Node, request: Request, text: Callable[[str], str]
     ) -> tuple[int, list[Hit], Facets]:
-        lookup = _Lookup(self.searcher, self._languages)
-        translator = lookup.translator
+        lookup = self._lookup()
+        translator = Translator(lookup)
         terms = [lookup.variants(term) for term in dict.fromkeys(wanted(tree))]
         sort = effective_sort(tree, request.sort)
-        matching = translator.matching(tree)
-        query = translator.ranked(tree) if sort == "relevance" else matching
+        query = translator.ranked(tree) if sort == "relevance" else translator.matching(tree)
         total, top = self._top(query, request.offset + request.limit, _ORDERS[sort])
         top, hits = top[request.offset :], []
         lengths = self.searcher.fast_field_values("length", [address for _, address in top])
@@ -59,7 +61,12 @@ class Snapshot:
                 hits.append(snippets.hit(entry, score, passage.text, terms, passage.first_page))
             else:
                 hits.append(snippets.hit(entry, score, "", terms))
-        return total, hits, self._facets(matching) if request.facets else {}
+        return total, hits, self._facets(translator.matching(tree)) if request.facets else {}
+
+    def _lookup(self) -> "_Lookup":
+        if len(self._variants) > _TERMS_KEPT:
+            self._variants = {}
+        return _Lookup(self.searcher, self._languages, self._variants)
 
     def _top(
         self, query: Query, count: int, order: dict[str, Any]
@@ -97,15 +104,13 @@ class Snapshot:
 class _Lookup:
     """The index as a vocabulary, for the length of one search."""
 
-    def __init__(self, searcher: Searcher, languages: list[str]) -> None:
+    def __init__(
+        self, searcher: Searcher, languages: list[str], known: dict[Term, list[Variant]]
+    ) -> None:
         self._searcher = searcher
         self._languages = languages
-        self._variants: dict[Term, list[Variant]] = {}
+        self._variants = known
         self._starting: dict[tuple[str, str], list[str]] = {}
-
-    @property
-    def translator(self) -> Translator:
-        return Translator(self)
 
     def variants(self, term: Term) -> list[Variant]:
         if term not in self._variants:
@@ -127,10 +132,8 @@ class _Lookup:
 
     def around(self, word: str) -> list[str]:
         """The dictionary lists words only by their start, so each typo there is guessed."""
-        guesses = set(spelling.respellings(word, 3))
         if spelling.allowed_typos(word) == 1:
-            held = self.held(guesses)
-        else:
-            listed = self._searcher.terms_with_prefix
-            held = [w for start in {g[:4] for g in guesses} for w, _ in listed("text", start)]
-        return self.starting(word[:3]) + held
+            return self.starting(word[:4]) + self.held(spelling.respellings(word, 4))
+        listed = self._searcher.terms_with_prefix
+        starts = {guess[:4] for guess in spelling.respellings(word, 3)}
+        return self.starting(word[:3]) + [w for start in starts for w, _ in listed("text", start)]

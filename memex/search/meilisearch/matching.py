@@ -92,7 +92,7 @@ class Matcher:
     def _term(self, term: Term, within: Collection[str] | None) -> Scores:
         found = dict.fromkeys(self._holding(term, Match.EXACT, within), Match.EXACT)
         if is_forgiving(term):
-            questions = list(self._variants(term.words[0]))
+            questions = [*self._forms(term.words[0]), *self._typos(term, found, within)]
             for question, cards in zip(questions, self._ask(questions, within), strict=True):
                 found = dict.fromkeys(cards, question.match) | found
         if may_go_on(term) and not (is_code(term) and self._is_held(term, found, within)):
@@ -114,19 +114,25 @@ class Matcher:
         pairs = zip(places, answers, strict=True)
         return {card: ranking.PLACES[place] for place, cards in pairs for card in cards}
 
-    def _variants(self, word: str) -> Iterator[_Question]:
-        """The best first."""
+    def _forms(self, word: str) -> Iterator[_Question]:
         usual = spelling.script_language(word)
         for language in sorted({usual, *self._languages} & spelling.STEMMED.keys()):
             (stem,) = spelling.stems([word], language)
             only = None if language == usual else _has_key(f"lang:{language}")
             yield _Question(Match.FORM, f'"{stem}"', ["text", "stems"], only)
+
+    def _typos(
+        self, term: Term, found: Collection[str], within: Collection[str] | None
+    ) -> Iterator[_Question]:
+        (word,) = term.words
         if spelling.allowed_typos(word):
             # Quotes turn typos off, and a space at the end the prefix.
             yield _Question(Match.TYPO, f"{word} ", ["text"])
             # The server counts a wrong first letter as two typos.
-            for guess in set(spelling.respellings(word, 1)):
-                yield _Question(Match.TYPO, f'"{guess}"', ["text"])
+            guesses = spelling.respellings(word, 1)
+        else:
+            guesses = set() if self._is_held(term, found, within) else spelling.short_misses(word)
+        yield from (_Question(Match.TYPO, f'"{guess}"', ["text"]) for guess in guesses)
 
     def _holding(
         self, term: Term, match: Match, within: Collection[str] | None, known: Iterable[str] = ()
