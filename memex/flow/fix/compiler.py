@@ -163,7 +163,9 @@ def _with_variables(
         known = dict(zip(names, values, strict=True))
         return make(lambda text: _VARIABLE.sub(lambda match: known[match[1]], text))
 
-    value = scope.value
+    value, first = scope.value, names[0]
+    if len(names) == 1:
+        return lambda record: compiled(value(first))(record)
     return lambda record: compiled(*map(value, names))(record)
 
 

@@ -36,7 +36,7 @@ class _Hit(NamedTuple):
 
 def change_strings(path: Path, change: Change) -> Step:
     """Replace each string that the path reaches."""
-    segments, key = path.segments, path.segments[-1].text
+    segments, first, key = path.segments, path.segments[0].text, path.segments[-1].text
     way = [(segment.text, segment.index) for segment in segments[:-1]]
     stars = [number for number, segment in enumerate(segments) if segment.is_star]
 
@@ -100,15 +100,19 @@ def change_strings(path: Path, change: Change) -> Step:
         return None
 
     def change_elements(record: Hash) -> None:
-        array = record.get(way[0][0])
+        array = record.get(first)
         if type(array) is not list:
             return None if array is None else change_all(record)
         for element in array:
             if type(element) is not str:
                 return change_all(record)
-        array[:] = map(change, array)
-        if None in array:
-            array[:] = [element for element in array if element is not None]
+        kept = 0
+        for element in array:
+            if (new := change(element)) is not None:
+                array[kept] = new
+                kept += 1
+        if kept < len(array):
+            del array[kept:]
         return None
 
     if any(segment.is_pattern and not segment.is_star for segment in segments):

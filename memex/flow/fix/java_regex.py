@@ -1,8 +1,8 @@
 """Java's regular expressions, replacements and splitting, on Python's engines."""
 
 import re
-import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import cast
 
@@ -20,16 +20,16 @@ def compile_java(pattern: str) -> re.Pattern[str]:
     try:
         translator = Translator(pattern)
         source = translator.translate()
-        if not translator.needs_properties:
-            try:
-                with warnings.catch_warnings(action="ignore"):
-                    return re.compile(source)
-            except re.error:
-                pass  # It may be a lookbehind of varying length, which the slower engine has.
+        if not translator.needs_regex:
+            # It may be a lookbehind of varying length, which the slower engine has.
+            with suppress(re.error):
+                return re.compile(source)
         import regex
 
         try:
-            return cast("re.Pattern[str]", regex.compile(source))
+            # Version 1 has nested sets. It folds by the whole pattern's flags, and ß is not SS.
+            flags = "(?V1u)" if translator.needs_unicode else "(?V1a)"
+            return cast("re.Pattern[str]", regex.compile(f"{flags}(?-f){source}"))
         except regex.error as error:
             raise PatternError(str(error).partition(" at position")[0]) from None
     except (PatternError, OverflowError, RecursionError) as error:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from copy import copy
-from functools import cache
 from itertools import pairwise
 
 from memex.flow.fix.segments import Segment
@@ -175,11 +174,7 @@ def _inserter(segments: Segments, adds: bool) -> Setter:
     """Sets a value below a hash or an array, or adds it as one more repeat."""
     way, last = list(pairwise(segments)), segments[-1]
 
-    @cache
-    def after(star: Segment) -> Setter:
-        return _inserter(segments[segments.index(star) + 1 :], adds)
-
-    def insert(node: Value, value: Value) -> None:
+    def insert(node: Value, value: Value, way: list[tuple[Segment, Segment]] = way) -> None:
         for segment, following in way:
             if type(node) is dict:
                 child = segment.value(node) if segment.is_pattern else node.get(segment.text)
@@ -198,8 +193,9 @@ def _inserter(segments: Segments, adds: bool) -> Setter:
                 node.insert(len(node) if segment.text == "$append" else 0, child)
             else:
                 if segment.is_star:
+                    rest = way[way.index((segment, following)) + 1 :]
                     for element in node[:]:
-                        after(segment)(element, copy(value))
+                        insert(element, copy(value), rest)
                 return
             node = child
         if type(node) is dict:

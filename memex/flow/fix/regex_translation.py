@@ -1,11 +1,11 @@
 """Rewrite a `java.util.regex` pattern as one that means the same to `re` and `regex`.
 
-The result depends on no flag: each is spelt out where it applies.
+The result depends on no flag: each is spelt out where it applies. `regex` alone would not do, as
+its line ends are Python's, and its ASCII flag would narrow `\\p{L}` along with `\\w`.
 """
 
 import re
 import unicodedata
-from dataclasses import dataclass, field
 
 _LINE_ENDS = r"\n\r\x85\u2028\u2029"
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "a": "\a", "e": "\x1b"}
@@ -61,31 +61,15 @@ class PatternError(ValueError):
     """A regular expression, or its replacement, is wrong."""
 
 
-@dataclass
-class _Set:
-    """A union of characters: what fits between brackets, and patterns for what does not."""
-
-    ranges: str = ""
-    others: list[str] = field(default_factory=list)
-
-    def pattern(self) -> str:
-        if not self.others:
-            return f"[{self.ranges}]"
-        return f"(?:{'|'.join([f'[{self.ranges}]'] * bool(self.ranges) + self.others)})"
-
-    def inverse(self) -> "_Set":
-        if self.others:
-            return _Set(others=[rf"(?:(?!{self.pattern()})[\s\S])"])
-        return _Set(others=[f"[^{self.ranges}]"])
-
-
 def _unquote(match: re.Match[str]) -> str:
     return match[0] if match[1] is None else "".join(rf"\x{{{ord(c):x}}}" for c in match[1])
 
 
 class Translator:
     def __init__(self, pattern: str) -> None:
-        self.needs_properties = False
+        self.needs_regex = False
+        """Whether `re` would refuse or misread the result; `regex` must take it as version 1."""
+        self.needs_unicode = False
         self._text = _QUOTED.sub(_unquote, pattern)
         self._at = 0
         self._flags: frozenset[str] = frozenset()
@@ -95,7 +79,8 @@ class Translator:
         source = self._alternatives()
         if self._at < len(self._text):
             raise PatternError("a ) closes nothing")
-        self.needs_properties |= bool(re.search(r"(?<!\\)(?:\\\\)*\\(?:p\{|[GX])", source))
+        if re.search(r"(?<!\\)(?:\\\\)*\\(?:p\{|[GX])", source):
+            self.needs_regex = self.needs_unicode = True
         return source
 
     def _take(self, token: re.Pattern[str]) -> re.Match[str] | None:
@@ -131,7 +116,7 @@ class Translator:
         if character == "(":
             return self._group()
         if character == "[":
-            return self._folded(self._class().pattern())
+            return self._folded(self._class())
         if character == "\\":
             return self._escape()
         if character == ".":
@@ -170,6 +155,7 @@ class Translator:
             opening = f"(?P<{kind[1]}>" if kind else "("
         elif kind[4]:
             self._flags = outer.union(kind[2]).difference(kind[3])
+            self.needs_unicode |= "u" in kind[2].lower()
             if kind[4] == ")":
                 return ""
             opening = "(?:"
@@ -199,7 +185,7 @@ class Translator:
             self._at += 1
             return anchors[letter]
         meant = self._escaped_characters()
-        return self._folded(re.escape(meant) if isinstance(meant, str) else meant.pattern())
+        return self._folded(meant if _is_set(meant) else re.escape(meant))
 
     def _reference(self) -> str:
         number = 0
@@ -209,67 +195,69 @@ class Translator:
             number, self._at = number * 10 + int(digit), self._at + 1
         return self._folded(rf"(?:\{number})") if number <= self._groups else "(?!)"
 
-    def _escaped_characters(self) -> str | _Set:
-        """What follows a backslash, where it stands for one character or a set of them."""
+    def _escaped_characters(self) -> str:
+        """What follows a backslash: one character, or a set of them in brackets."""
         if code := self._take(_CODE):
             return _character(code)
         if named := self._take(_PROPERTY):
-            members = self._property(named[2] or named[3])
-            return members.inverse() if named[1] == "P" else members
+            return f"[{'^' * (named[1] == 'P')}{self._property(named[2] or named[3])}]"
         letter = self._text[self._at : self._at + 1]
         self._at += 1
         if (small := letter.lower()) in _SHORTHANDS or small in _SPACES:
-            members = (
-                _Set(_SPACES[small]) if small in _SPACES else self._property(_SHORTHANDS[small])
-            )
-            return members if letter == small else members.inverse()
+            members = _SPACES.get(small) or self._property(_SHORTHANDS[small])
+            return f"[{'^' * (letter != small)}{members}]"
         if letter in _CONTROLS:
             return _CONTROLS[letter]
         if not letter or (letter.isascii() and letter.isalnum()):
             raise PatternError(f"\\{letter} means nothing")
         return letter
 
-    def _property(self, name: str) -> _Set:
+    def _property(self, name: str) -> str:
         if name in _CLASSES:
-            return _Set(_CLASSES[name]["U" in self._flags])
+            return _CLASSES[name]["U" in self._flags]
         if name.startswith("Is") and name[2:] in _CLASSES:
-            return _Set(_CLASSES[name[2:]][1])
-        return _Set(_JAVA_CLASSES.get(name) or rf"\p{{{name.removeprefix('Is')}}}")
+            return _CLASSES[name[2:]][1]
+        return _JAVA_CLASSES.get(name) or rf"\p{{{name.removeprefix('Is')}}}"
 
-    def _class(self) -> _Set:
+    def _class(self) -> str:
         """What follows a [."""
-        is_negated, operands = self._skip("^"), [_Set()]
-        while operands == [_Set()] or not self._skip("]"):
+        negation, operands = "^" * self._skip("^"), [""]
+        while operands == [""] or not self._skip("]"):
             if self._skip("&&"):
-                operands.append(_Set())
-                continue
-            members = self._class() if self._skip("[") else self._range()
-            operands[-1].ranges += members.ranges
-            operands[-1].others += members.others
-        if not (operands := [operand for operand in operands if operand != _Set()]):
+                operands.append("")
+            else:
+                operands[-1] += self._nested(self._class()) if self._skip("[") else self._range()
+        if not (operands := list(filter(None, operands))):
             raise PatternError("a class is empty")
-        *required, result = operands
-        if required:
-            checks = "".join(f"(?={operand.pattern()})" for operand in required)
-            result = _Set(others=[f"(?:{checks}{result.pattern()})"])
-        return result.inverse() if is_negated else result
+        self.needs_regex |= len(operands) > 1
+        return f"[{negation}{'&&'.join(operands)}]"
 
-    def _range(self) -> _Set:
+    def _nested(self, members: str) -> str:
+        if members[1] != "^" and "&&" not in members:
+            return members[1:-1]
+        self.needs_regex = True
+        return members
+
+    def _range(self) -> str:
         first = self._member()
-        if isinstance(first, _Set):
-            return first
+        if _is_set(first):
+            return self._nested(first)
         if self._text[self._at : self._at + 2] in ("-]", "-[") or not self._skip("-"):
-            return _Set(re.escape(first))
+            return re.escape(first)
         last = self._member()
-        if isinstance(last, _Set) or last < first:
+        if _is_set(last) or last < first:
             raise PatternError(f"the range from {first} has a wrong end")
-        return _Set(f"{re.escape(first)}-{re.escape(last)}")
+        return f"{re.escape(first)}-{re.escape(last)}"
 
-    def _member(self) -> str | _Set:
+    def _member(self) -> str:
         if not (character := self._peek()):
             raise PatternError("a [ is never closed")
         self._at += 1
         return self._escaped_characters() if character == "\\" else character
+
+
+def _is_set(meant: str) -> bool:
+    return len(meant) > 1
 
 
 def _character(code: re.Match[str]) -> str:

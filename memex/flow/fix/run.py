@@ -68,6 +68,8 @@ class Run:
     vacuums: bool = False
 
     def path(self, text: str) -> Path:
+        if text and not text.strip("."):
+            raise ProcessError("There is no path for the whole record; name a field.")
         path = Path(text)
         if "$[" in text:
             self.roots = None

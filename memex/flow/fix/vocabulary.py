@@ -7,6 +7,9 @@
 It is called once for each statement, and returns what runs on each record. Parameters come before
 the `*` and options after it; each is a `Path`, `str`, `int` or `bool`. One declared as `Run`,
 `Block` or `Options` gets the run, the bind's body or all options.
+
+Fields that no `Path` reaches are hidden from it, so one that reads the whole record must set
+`run.roots = None`.
 """
 
 import inspect

@@ -1,6 +1,6 @@
 """The functions, binds and conditionals. Importing a module registers its words."""
 
-from memex.flow.fix.words import (
+from memex.flow.fix.words import (  # noqa: F401
     binds,
     conditionals,
     maps,
@@ -9,5 +9,3 @@ from memex.flow.fix.words import (
     structure,
     whole_values,
 )
-
-__all__ = ["binds", "conditionals", "maps", "script_level", "strings", "structure", "whole_values"]

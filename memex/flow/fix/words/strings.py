@@ -4,7 +4,6 @@ import base64
 import re
 import unicodedata
 from functools import partial
-from operator import methodcaller
 
 from memex.flow.fix.editing import change_strings
 from memex.flow.fix.java_regex import replacer
@@ -44,7 +43,7 @@ def capitalize(path: Path) -> Step:
 
 @function
 def trim(path: Path) -> Step:
-    return change_strings(path, methodcaller("strip", _UP_TO_SPACE))
+    return change_strings(path, lambda value: value.strip(_UP_TO_SPACE))
 
 
 @function

@@ -7,7 +7,7 @@ from random import randrange
 
 from memex.flow.fix.editing import convert
 from memex.flow.fix.java_regex import compile_java, replacer
-from memex.flow.fix.java_text import date_formatter, format_java
+from memex.flow.fix.java_text import format_java
 from memex.flow.fix.paths import CONTAINER, Path, Segments
 from memex.flow.fix.run import ID, Run
 from memex.flow.fix.values import (
@@ -32,7 +32,8 @@ def add_field(path: Path, value: str) -> Step:
 
 @function
 def add_array(path: Path, *values: str) -> Step:
-    return lambda record: path.set(record, list(values))
+    put = path.set
+    return lambda record: put(record, [*values])
 
 
 @function
@@ -156,11 +157,13 @@ def vacuum(run: Run) -> Step:
 
 
 def _vacuum(node: Value) -> None:
-    members = node.values() if type(node) is dict else node
-    for member in members:
-        if not isinstance(member, str):
+    has_empty = False
+    for member in node.values() if type(node) is dict else node:
+        if type(member) is dict or type(member) is list:
             _vacuum(member)
-    if all(members):
+        if not member:
+            has_empty = True
+    if not has_empty:
         return
     if type(node) is list:
         node[:] = filter(None, node)
@@ -270,5 +273,7 @@ def timestamp(
 ) -> Step:
     if format is None:
         return lambda record: path.set(record, str(int(time.time())))
+    from memex.flow.fix.java_dates import date_formatter
+
     format_time = date_formatter(format, timezone, language)
     return lambda record: path.set(record, format_time(time.time()))
