@@ -116,8 +116,6 @@ def add_feed(
     url: str, name: str, every: str, tags: tuple[str, ...], no_fetch: bool, as_json: bool
 ) -> None:
     """Fetch a feed now, and have the daemon keep up with it."""
-    from memex.flow.graph.addresses import may_hold_secret
-
     memex = open_memex()
     added, last = memex.add_feed(url, name=name, every=every, tags=tags, fetch=not no_fetch)
     if as_json:
@@ -128,7 +126,7 @@ def add_feed(
         daemon = "The daemon" if memex.followers.has_daemon else "While it runs, `memex serve`"
         click.echo(f"{daemon} fetches it {added.job().schedule.in_words}.")
         click.echo(plain(f"`memex search collection:{added.collection}` lists its entries."))
-        if may_hold_secret(added.url):
+        if added.shows_secret:
             where = f"{memex.home.feed_addresses}, not in the archive or its mirrors"
             click.echo(plain(f"Its address may hold a secret, so it is kept in {where}."))
     sys.exit(1 if last and not last.ok else 0)

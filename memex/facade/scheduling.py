@@ -131,9 +131,10 @@ def _web_address(text: str) -> str:
     if not re.match(r"https?://[\w\[%]", url, re.IGNORECASE):
         raise UsageError("A feed's address starts with http:// or https://.")
     try:
-        urlsplit(url)
+        _ = urlsplit(url).port
     except ValueError:
-        raise UsageError("The host in the feed's address is not valid.") from None
+        remedy = "In a password, write / as %2F, ? as %3F and # as %23."
+        raise UsageError("The feed's address has no valid host or port.", remedy) from None
     return url.partition("#")[0]
 
 

@@ -41,6 +41,10 @@ class Feed(Struct):
         return Job("feed", self.name, Schedule(run=self.url, every=self.every, timeout=_TIMEOUT))
 
     @property
+    def shows_secret(self) -> bool:
+        return not self.withheld and may_hold_secret(self.url)
+
+    @property
     def address_hash(self) -> str:
         return self.withheld or _address_hash(self.url)
 
@@ -104,17 +108,16 @@ def read_feeds(home: Home) -> FeedList:
 def changing_feeds(home: Home, archive: Archive) -> Iterator[FeedList]:
     with archive.lock():
         yield (listed := read_feeds(home))
-        private = [feed for feed in listed.feeds if may_hold_secret(feed.url)]
         # Those of feeds that the list merely lacks are kept: a mirror may still have these.
         held = _read(home.feed_addresses, _Addresses).by_hash
         addresses = {hash: url for hash, url in held.items() if hash not in listed.removed}
-        addresses |= {feed.address_hash: feed.url for feed in private}
+        addresses |= {feed.address_hash: feed.url for feed in listed.feeds if feed.shows_secret}
         archive.tie_to_home()
         # This first, so that no crash leaves an address in neither file.
         if addresses != held:
             _write(archive, home.feed_addresses, _Addresses(by_hash=addresses))
         feeds = [
-            replace(f, url=shown(f.url), withheld=f.address_hash) if f in private else f
+            replace(f, url=shown(f.url), withheld=f.address_hash) if f.shows_secret else f
             for f in listed.feeds
         ]
         _write(archive, home.processed / layout.FEEDS, replace(listed, feeds=feeds))
@@ -124,7 +127,7 @@ def move_secrets_home(home: Home, archive: Archive) -> None:
     """Migrate a list that holds whole addresses. One that cannot be changed now still works."""
     with suppress(MemexError, OSError):
         listed = _read(home.processed / layout.FEEDS, FeedList)
-        if any(may_hold_secret(feed.url) for feed in listed.feeds):
+        if any(feed.shows_secret for feed in listed.feeds):
             with changing_feeds(home, archive):
                 pass
 

@@ -6,7 +6,6 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from memex.archive.archive import Archive
 from memex.config import Home
 from memex.document import Record
 from memex.errors import MemexError, describe
@@ -24,7 +23,7 @@ _LONGEST_KEY = 2000
 _WORLDWIDE_ID = re.compile(r"[a-z][a-z0-9+.-]+:|[0-9a-f-]{32,}$", re.IGNORECASE)
 
 
-def all_jobs(home: Home, archive: Archive | None = None) -> tuple[list[Job], str]:
+def all_jobs(home: Home) -> tuple[list[Job], str]:
     """The schedules and the feeds, and what is wrong with the feeds' list, if anything."""
     jobs = [
         Job("graph" if schedule.run.lower().endswith(".xml") else "flux", name, schedule)

@@ -161,6 +161,7 @@ def test_a_list_with_whole_addresses_opens_whole_and_gives_up_its_secrets(tmp_pa
     feeds = [
         {"name": "a", "url": private, "collection": "first", "every": "2h", "tags": ["x"]},
         {"name": "b", "url": server.feed, "collection": "b", "every": "1h", "tags": []},
+        {"name": "c", "url": "https://[hush", "collection": "c", "every": "1h", "tags": []},
     ]
     removed = {hashlib.sha256(gone.encode()).hexdigest(): "earlier"}
     Memex(tmp_path).close()
@@ -172,3 +173,8 @@ def test_a_list_with_whole_addresses_opens_whole_and_gives_up_its_secrets(tmp_pa
             assert msgspec.to_builtins(memex.feeds()) == [f | {"withheld": ""} for f in feeds]
     with Memex(tmp_path) as memex:
         assert memex.add_feed(gone, fetch=False)[0].collection == "earlier"
+
+
+def test_a_password_that_breaks_the_address_is_refused(memex):
+    with pytest.raises(MemexError, match="%2F"):
+        memex.add_feed("https://me:hush/hush@news.example/feed", fetch=False)

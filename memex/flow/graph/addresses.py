@@ -14,7 +14,10 @@ _SHORTEST_SECRET = 8
 
 def may_hold_secret(url: str) -> bool:
     """Errs towards yes: only a path of plain words, with no login and no query, is public."""
-    parts = urlsplit(url)
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return True
     words = re.split(r"[/._~@-]", parts.path)
     return bool(
         "@" in parts.netloc
