@@ -1,7 +1,8 @@
 """Apply an edge's metadata: select, rename, type, trim and size fields."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from operator import itemgetter
 from typing import Any
 
 from memex.errors import MemexError
@@ -44,9 +45,9 @@ class _Column:
                         return list(map(int, values))
             return list(self._converted(values, passed))
         if self.field.trim:
-            values = [v.strip() if type(v) is str else v for v in values]
-        if size := self.field.size:
-            values = [v[:size] if type(v) is str else v for v in values]
+            values = _texts_changed(str.strip, values)
+        if self.field.size:
+            values = _texts_changed(itemgetter(slice(self.field.size)), values)
         return values
 
     def _converted(self, values: Sequence[Any], passed: int) -> Iterator[Any]:
@@ -58,6 +59,12 @@ class _Column:
             except MemexError as error:
                 cause = f"Record {number:,}, field `{self.lookup.name}`: {error.cause}"
                 raise MemexError(cause, error.remedy) from None
+
+
+def _texts_changed(change: Callable[[str], str], values: Sequence[Any]) -> list[Any]:
+    if set(map(type, values)) == {str}:
+        return list(map(change, values))
+    return [change(value) if type(value) is str else value for value in values]
 
 
 class Shape:

@@ -18,7 +18,7 @@ _TRUTH = {
     **dict.fromkeys(("true", "yes", "y", "on", "1", "wahr", "ja", "vrai", "oui"), True),
     **dict.fromkeys(("false", "no", "n", "off", "0", "falsch", "nein", "faux", "non"), False),
 }
-_SPACING = str.maketrans({"−": "-"} | dict.fromkeys("\u00a0\u202f\u2009'’", " "))
+_SPACING = str.maketrans({"−": "-", "．": "."} | dict.fromkeys("\u00a0\u202f\u2009'’", " "))
 _NUMBERS = {
     mark: re.compile(
         r"(?P<whole>[-+]?(?:[1-9]\d{0,2}"

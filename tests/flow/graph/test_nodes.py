@@ -168,3 +168,15 @@ def test_sort_takes_tables_and_loose_records_together():
 def test_a_bad_row_after_maxrows_does_not_count():
     Path("in.csv").write_text("a,b\n" + "1,2\n" * 300 + "1,2,3\n")
     assert len(output_of(("CSV_READER", {"url": "in.csv", "maxrows": 300}))) == 300
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [('any_equal(b, "x")', ["1"]), ('any_equal("*", "y")', ["2"]), ("exists(c)", [])],
+)
+def test_filter_judges_a_table_by_any_column_and_keeps_all(condition, expected):
+    Path("in.csv").write_text("a,b\n1,x\n2,y\n")
+    reader = ("CSV_READER", {"url": "in.csv", "headerRows": 1, "TOTALS": "Keep"})
+    assert [
+        each["a"] for each in output_of(reader, ("FILTER", {"condition": condition}))
+    ] == expected

@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from memex.errors import UsageError
-from memex.flow.graph.batch import Batch, kept
+from memex.flow.graph.batch import Batch, Table, kept
 from memex.flow.graph.nodes.base import Component, Context, Given
 from memex.flow.record import Again, plain
 
@@ -27,7 +27,14 @@ class Filter(Component, kw_only=True):
         tests, permits = self._tests, self.mode == "permit"
         combine = all if self.match == "all" else any
         holds = tests[0] if len(tests) == 1 else lambda each: combine(test(each) for test in tests)
-        return kept(records, [holds(record) == permits for record in records])
+        return kept(records, [holds(record) == permits for record in self._reached(records)])
+
+    def _reached(self, records: Batch) -> Batch:
+        """Of a table, only the columns that a conditional can read need become records."""
+        if not isinstance(records, Table):
+            return records
+        names = [name for name in records.columns if any(t.reaches(name) for t in self._tests)]
+        return Table({name: records.columns[name] for name in names}) if names else records
 
 
 class Fix(Component, kw_only=True):
