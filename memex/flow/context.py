@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, Self, TextIO
@@ -37,6 +37,8 @@ class Context:
     """Returns the same `Memex` at each call."""
     may_fork: bool = False
     """Whether Flux may use a second process. Only for a program that has no threads."""
+    ahead: Callable[[Iterator[Any]], Iterator[Any]] = iter
+    """For a module that `reads_ahead`: runs an iterator, perhaps in that second process."""
     place: Place | None = None
     """Where the command stands in its script."""
     keep_order: bool = False

@@ -66,6 +66,7 @@ class Module:
     gives: Kind
     function: Callable[..., Iterator[Any]]
     keeps_order: bool
+    reads_ahead: bool
 
     @property
     def help(self) -> str:
@@ -102,7 +103,7 @@ def _option(parameter: inspect.Parameter) -> Option:
 
 
 def module(
-    name: str, takes: Kind, gives: Kind, *, keeps_order: bool = False
+    name: str, takes: Kind, gives: Kind, *, keeps_order: bool = False, reads_ahead: bool = False
 ) -> Callable[[Function], Function]:
     """Declare `function(items, context, [argument], *, options)`, which returns an iterator.
 
@@ -110,11 +111,14 @@ def module(
     `Annotated` adds its help. The function is called before anything runs, and must not read
     `items` until its iterator is read.
 
-    Only a module that `keeps_order` is sent records that `record.in_order` made.
+    Only a module that `keeps_order` is sent records that `record.in_order` made. A decoder
+    that `reads_ahead` says by `context.ahead` which part of its work a second process may do.
     """
 
     def declare(function: Function) -> Function:
-        function.__dict__["declaration"] = Module(name, takes, gives, function, keeps_order)
+        function.__dict__["declaration"] = Module(
+            name, takes, gives, function, keeps_order, reads_ahead
+        )
         return function
 
     return declare

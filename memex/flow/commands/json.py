@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from typing import Annotated, Any
 
@@ -16,7 +17,7 @@ from memex.flow.commands.markers import (
 )
 from memex.flow.context import Context
 from memex.flow.errors import FlowError
-from memex.flow.formats.json import JsonError, json_values, to_json
+from memex.flow.formats.json import JsonError, json_values, narrowed, to_json
 from memex.flow.formats.json_path import compile_path
 from memex.flow.module import Kind, module
 from memex.flow.record import LIST_MARKER, Fields, Record, gathered, in_order
@@ -25,7 +26,7 @@ TypeMarker = Annotated[str, "the end of such a value's name"]
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 
 
-@module("decode-json", Kind.STRING, Kind.RECORD)
+@module("decode-json", Kind.STRING, Kind.RECORD, reads_ahead=True)
 def decode_json(
     strings: Iterator[str],
     context: Context,
@@ -46,13 +47,19 @@ def decode_json(
     if allow_comments:
         strings = (_STRING_OR_COMMENT.sub(_without_comment, string) for string in strings)
 
-    def decoded() -> Iterator[Any]:
-        is_wanted = None if select or has_markers else context.asked.is_wanted
-        for number, string in enumerate(strings, 1):
+    def parsed(texts: Iterator[str]) -> Iterator[Any]:
+        for number, text in enumerate(texts, 1):
             try:
-                yield from json_values(string, build, is_wanted)
+                yield from json_values(text, build)
             except JsonError as error:
-                raise _in_context(error, string, number) from None
+                raise _in_context(error, text, number) from None
+
+    def decoded() -> Iterator[Any]:
+        if not (select or has_markers) and (is_wanted := context.asked.is_wanted):
+            # Narrowing is half of the work, and its strings are quick to hand over.
+            yield from parsed(context.ahead(map(partial(narrowed, is_wanted), strings)))
+        else:
+            yield from context.ahead(parsed(strings))
 
     values: Iterator[Any] = decoded()
     if select:
@@ -72,7 +79,7 @@ def _in_context(error: JsonError, string: str, number: int) -> FlowError:
     """A string without line ends is most likely a line of the input."""
     is_line = "\n" not in string
     where = f"Line {number if is_line else error.line} of the input"
-    is_opening = is_line and string.strip() in ("{", "[", "[{", "[ {")
+    is_opening = is_line and string.rstrip().endswith(("{", "[", ","))
     remedy = "For JSON that spans lines, use as-records in place of as-lines." if is_opening else ""
     return FlowError(f"{where}, column {error.column or 1}: {error.cause}", remedy)
 

@@ -4,31 +4,29 @@ import os
 import pickle
 import signal
 from collections.abc import Iterator
-from typing import IO, Any, NoReturn
+from typing import IO, Any, NoReturn, TypeVar
 
 from memex.errors import describe
 from memex.flow.errors import FlowError
-from memex.flow.record import Fields, Record, id_of
+
+T = TypeVar("T")
 
 # Small enough that the pipe holds a whole batch, so that neither side waits for the other.
 _BATCH_BYTES = 24 << 10
 
 
-def read_ahead(records: Iterator[Fields]) -> Iterator[Record]:
-    """`records` is run in a fork, so it must not have started and must change nothing."""
+def read_ahead(items: Iterator[T]) -> Iterator[T]:
+    """`items` is run in a fork, so it must not have started and must change nothing."""
     reading, writing = os.pipe()
     child = os.fork()
     if not child:
         os.close(reading)
-        _produce(records, writing)
+        _produce(items, writing)
     os.close(writing)
     try:
         with open(reading, "rb") as pipe:
             while batch := _receive(pipe):
-                for id, fields in batch:
-                    record = Record(fields)
-                    record.id = id
-                    yield record
+                yield from batch
     finally:
         os.kill(child, signal.SIGKILL)
         os.waitpid(child, 0)
@@ -44,15 +42,15 @@ def _receive(pipe: IO[bytes]) -> Any:
     return message
 
 
-def _produce(records: Iterator[Fields], descriptor: int) -> NoReturn:
+def _produce(items: Iterator[Any], descriptor: int) -> NoReturn:
     """Send batches, and then an empty one or the error."""
     try:
         with open(descriptor, "wb") as pipe:
-            batch: list[tuple[str, Fields]] = []
+            batch: list[Any] = []
             size, end = 1, None
             try:
-                for record in records:
-                    batch.append((id_of(record), dict(record)))
+                for item in items:
+                    batch.append(item)
                     if len(batch) >= size:
                         size = min(2 * size, size * _BATCH_BYTES // _send(pipe, batch)) or 1
                         batch = []

@@ -31,16 +31,7 @@ def run(plans: list[Plan], context: Context) -> None:
         if plan.flow.source
     }
     flows = [
-        (
-            plan,
-            _chain(
-                plan.steps,
-                context,
-                False,
-                _start(plan, context),
-                _split(plan) if may_fork else None,
-            ),
-        )
+        (plan, _chain(plan.steps, context, False, _start(plan, context), _split(plan, may_fork)))
         for plan in plans
         if not plan.flow.source
     ]
@@ -73,10 +64,10 @@ def _is_built_in(steps: list[Step]) -> bool:
     )
 
 
-def _split(plan: Plan) -> Step | None:
+def _split(plan: Plan, may_fork: bool) -> Step | None:
     """The decoder up to which a flow only reads files, if a Fix follows it."""
     names = [step.module.name for step in plan.steps]
-    for number, step in enumerate(plan.steps if plan.flow.text else ()):
+    for number, step in enumerate(plan.steps if may_fork and plan.flow.text else ()):
         if step.branches or step.module.name == "open-http":
             break
         if step.module.gives is Kind.RECORD:
@@ -110,6 +101,7 @@ def _chain(
         own = replace(
             context,
             variables=context.variables if step.command.takes_variables else {},
+            ahead=read_ahead if step is split else iter,
             place=place,
             keep_order=following is None or following.module.keeps_order,
             asks=asks,
@@ -117,7 +109,7 @@ def _chain(
         )
         with _located(place, ScriptError):
             items = _guarded(module.function(items, own, **step.options), place)
-        if step is split:
+        if step is split and not module.reads_ahead:
             items = _guarded(read_ahead(items), place)
         if module.gives is Kind.RECORD and (module.keeps_order or module.takes is not Kind.RECORD):
             is_ordered = own.keep_order or (is_ordered and module.takes is Kind.RECORD)

@@ -39,43 +39,34 @@ class JsonError(FlowError):
         self.line, self.column = line, column
 
 
-def json_values(
-    text: str,
-    build: Callable[[Pairs], Fields] = gathered,
-    is_wanted: Callable[[str], bool] | None = None,
-) -> Iterable[Any]:
-    """Each top-level value. `build` makes the objects if any has a name twice.
+def json_values(text: str, build: Callable[[Pairs], Fields] = gathered) -> Iterable[Any]:
+    """Each top-level value. `build` makes the objects if any has a name twice."""
+    try:
+        value = _decode(data := text.encode())
+        if _is_whole(_encode(value), data):
+            return (value,)
+    except (ValueError, RecursionError):
+        pass
+    return _exact_values(text, build)
 
-    Top-level fields that are not wanted may be left out, which saves decoding them.
+
+def narrowed(is_wanted: Callable[[str], bool], text: str) -> str:
+    """An object without its unwanted top-level fields, which saves decoding them.
+
+    Any other text stays as it is.
     """
     try:
-        data = text.encode()
-        return (_wanted_part(data, is_wanted) if is_wanted else _whole(data),)
+        members = _split(data := text.encode())
+        if _is_whole(_encode(members), data):
+            return _encode({name: members[name] for name in filter(is_wanted, members)}).decode()
     except (ValueError, RecursionError):
-        return _exact_values(text, build)
+        pass
+    return text
 
 
-def _whole(data: bytes) -> Any:
-    value = _decode(data)
-    _check_colons(_encode(value), data)
-    return value
-
-
-def _check_colons(encoded: bytes, data: bytes) -> None:
+def _is_whole(encoded: bytes, data: bytes) -> bool:
     """The quick decoder drops all but the last of a repeated name, and so at least one colon."""
-    if encoded != data and (encoded.count(b":") != data.count(b":") or _escaped_colon(data)):
-        raise ValueError("a name may be repeated")
-
-
-def _wanted_part(data: bytes, is_wanted: Callable[[str], bool]) -> Fields:
-    members = _split(data)
-    _check_colons(_encode(members), data)
-    fields = {}
-    for name in filter(is_wanted, members):
-        fields[name] = value = _decode(members[name])
-        if type(value) is not str:
-            _check_colons(_encode(value), bytes(members[name]))
-    return fields
+    return encoded == data or (encoded.count(b":") == data.count(b":") and not _escaped_colon(data))
 
 
 def _exact_values(text: str, build: Callable[[Pairs], Fields]) -> Iterator[Any]:
@@ -157,22 +148,24 @@ def to_json(value: Any, pretty: bool = False, typed: bool = False) -> str:
 
 
 def _spelt(value: Any, typed: bool) -> Any:
-    """What the quick encoder writes as we want it."""
-    if type(value) is list:
-        return [one if type(one) is str else _spelt(one, typed) for one in value]
+    """What the quick encoder writes as we want it. Only what must change is copied."""
+    if isinstance(value, list):
+        for member in value:
+            if type(member) is not str:
+                return type(value)([_spelt(one, typed) for one in value])
+        return value
     if not isinstance(value, dict):
-        if isinstance(value, list):
-            return _spelt(list(value), typed)
         return value if value is None or (typed and _is_bare(value)) else text_of(value)
-    fields = value
+    fields, has_repeats = value, False
     for name, member in value.items():
         if type(member) is not str:
-            if fields is value:
-                if Repeated in map(type, value.values()):
-                    return _spelt(in_order(occurrences(value)), typed)
-                fields = dict(value)
-            fields[name] = _spelt(member, typed)
-    return fields
+            if type(member) is Repeated:
+                has_repeats = True
+            if (spelt := _spelt(member, typed)) is not member:
+                if fields is value:
+                    fields = dict(value)
+                fields[name] = spelt
+    return in_order(occurrences(fields)) if has_repeats else fields
 
 
 def _is_bare(value: object) -> bool:

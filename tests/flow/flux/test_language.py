@@ -146,10 +146,12 @@ def test_the_command(tmp_path):
 @pytest.mark.parametrize(
     "end", ["", "{oops", '{"b":{}}\n' * 50_000], ids=["good", "bad JSON", "a failing Fix"]
 )
-def test_reading_in_a_second_process_changes_no_result_or_error(flux, tmp_path, end):
-    data = '{"a":"x","n":1.50,"b":"z","a":"y","l":[true]}\n' * 3000 + end
-    script = """ "in" | open-file | as-lines | decode-json | pass-through
-        | fix("copy_field(_id, id) upcase(b)") | encode-json | print; """
+@pytest.mark.parametrize("kept", ["", "retain(a, b, n, id)"], ids=["whole", "narrowed"])
+def test_reading_in_a_second_process_changes_no_result_or_error(flux, tmp_path, end, kept):
+    data = '{"a":"x","n":1.50,"b":"z","a":"y","l":[true]}\n{"a": {"c":1,"c":2}, "z": 1}\n' * 1500
+    data += end
+    script = f""" "in" | open-file | as-lines | decode-json
+        | fix("copy_field(_id, id) upcase(b) {kept}") | encode-json | print; """
     (tmp_path / "a.flux").write_text(script)
     try:
         expected, status = flux(script, {"in": data}), 0
