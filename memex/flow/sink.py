@@ -10,7 +10,7 @@ from memex.flow.context import Context
 from memex.flow.errors import FlowError
 from memex.flow.source import COMPRESSIONS, codec_of
 
-STANDARD_OUTPUT = ("stdout", "-")
+STANDARD_OUTPUT = ("stdout", "-", "/dev/stdout")
 _SUFFIXES = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bzip2", ".bzip2": "bzip2", ".xz": "xz"}
 
 

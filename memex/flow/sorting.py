@@ -4,7 +4,7 @@ import heapq
 import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from itertools import chain
 from typing import IO, Any, TypeVar
 
@@ -37,15 +37,12 @@ def _memory_of(item: object) -> int:
     return 3 * len(pickle.dumps(item))
 
 
-@contextmanager
-def spooled(items: Iterable[T], size: Callable[[T], int] = _memory_of) -> Iterator[Iterator[T]]:
-    """Read all items into a temporary file, and give them back."""
-    items = iter(items)
-    with ExitStack() as resources:
-        spool = Spool(resources)
-        while page := _take(items, _PAGE_BYTES, size)[0]:
-            spool.add(page)
-        yield chain.from_iterable(spool.lists())
+def _spooled(items: list[T], size: Callable[[T], int], files: ExitStack) -> Iterator[T]:
+    """In pages, so that a merge holds little of each run."""
+    spool, rest = Spool(files), iter(items)
+    while page := _take(rest, _PAGE_BYTES, size)[0]:
+        spool.add(page)
+    return chain.from_iterable(spool.lists())
 
 
 def sort_items(
@@ -63,7 +60,7 @@ def sort_items(
             run.sort(key=key, reverse=reverse)
             if not is_full:
                 break
-            runs.append(files.enter_context(spooled(run, size)))
+            runs.append(_spooled(run, size, files))
             run.clear()
         yield from heapq.merge(*runs, run, key=key, reverse=reverse) if runs else run
 

@@ -46,7 +46,10 @@ def handle_marcxml(
                 name = f"{get('tag', '')}{get('ind1') or ' '}{get('ind2') or ' '}"
                 if is_wanted and not is_wanted(name):
                     continue
-                subfields = [(e.get("code", ""), (e.text or "").strip(_BLANKS)) for e in field]
+                subfields = [
+                    (e.get("code", ""), (_whole_text(e) if len(e) else e.text or "").strip(_BLANKS))
+                    for e in field
+                ]
                 found.append((name, build(subfields)))
             else:
                 found.append((get("tag", "leader"), field.text or ""))
@@ -56,6 +59,11 @@ def handle_marcxml(
     namespace = "*" if ignore_namespace else namespace
     for element in record_elements(sources, context, "record", namespace, hint):
         yield new_record(build(pairs(element)))
+
+
+def _whole_text(subfield: Element) -> str:
+    """Some catalogues leave markup, such as italics, in their values."""
+    return "".join(subfield.itertext())
 
 
 @module("encode-marcxml", Kind.RECORD, Kind.STRING, keeps_order=True)

@@ -76,7 +76,7 @@ def encode_pica(
             parts.append(name + " ")
             for code, value in literals(field):
                 text = text_of(value)
-                if len(code) != 1 or re.search("[\x1d-\x1f]", code + text):
+                if len(code) != 1 or re.search("[\x1d-\x1f\n]", code + text):
                     raise FlowError(f"{name} cannot have the subfield {code!r} with {text[:50]!r}.")
                 if (name, code) == ("003@", "0") and text != id_of(record) and not ignore_record_id:
                     cause = f"003@ is {text!r}, but the record's id is {id_of(record)!r}."

@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Annotated, Any
 
 from memex.flow.context import Context
 from memex.flow.errors import FlowError
-from memex.flow.formats.xml import Element, escaped, local_name, record_elements
+from memex.flow.formats.xml import Element, attribute, escaped, local_name, record_elements
 from memex.flow.module import Kind, module
 from memex.flow.record import Fields, Pairs, Record, gathered, in_order, marked, new_record, text_of
 from memex.flow.source import Source, open_location
 
 _XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
 _BREAKS_MARKUP = re.compile(r"""[<>&"'/=!?\x00-\x1f]""")
+_NAME = re.compile(r"[^\W\d][\w.:-]*")
 
 
 @module("decode-xml", Kind.READER, Kind.XML)
@@ -84,7 +86,7 @@ def encode_xml(
     header = f'<?xml version="{xml_header_version}" encoding="{xml_header_encoding}"?>\n'
     header = header * write_xml_header + f"<{root_tag}{declarations}>" * write_root_tag
     footer = f"\n</{root_tag}>" * write_root_tag
-    element = _element_writer(attribute_marker, value_tag)
+    element = _element_writer(attribute_marker, value_tag, _name_checker(context))
     is_open = False
     for record in records:
         text = element(record_tag, record, "\n\t", "" if write_root_tag else declarations)
@@ -107,25 +109,42 @@ def _declarations(lines: str) -> str:
     )
 
 
-def _checked(name: str) -> str:
-    """A name from the data must not become markup."""
-    if _BREAKS_MARKUP.search(name):
-        raise FlowError(f"{name!r} cannot be a name in XML.", "Rename or remove the field.")
-    return name
+def _name_checker(context: Context) -> Callable[[str], str]:
+    """A name from the data must not become markup. Metafacture writes other wrong names too."""
+    has_warned = False
+
+    @lru_cache(maxsize=4096)
+    def checked(name: str) -> str:
+        nonlocal has_warned
+        cause, remedy = f"{name!r} cannot be a name in XML.", "Rename or remove the field."
+        if _BREAKS_MARKUP.search(name):
+            raise FlowError(cause, remedy)
+        if not has_warned and not _NAME.fullmatch(name):
+            has_warned = True
+            warning = f"{cause} It is written, but XML readers will refuse the result. {remedy}"
+            print(f"{context.place}: {warning}", file=context.log)
+        return name
+
+    return checked
 
 
-def _element_writer(marker: str, value_tag: str) -> Callable[[str, Any, str, str], str]:
+def _element_writer(
+    marker: str, value_tag: str, checked: Callable[[str], str]
+) -> Callable[[str, Any, str, str], str]:
     def element(name: str, value: Any, margin: str, attributes: str = "") -> str:
-        text, children = "", []
+        text, children, given = "", [], set()
         members = marked(value) if isinstance(value, dict | list) else [(value_tag, value)]
         for key, member in members:
             is_literal = not isinstance(member, dict | list)
             if is_literal and key == value_tag:
                 text += escaped(text_of(member))
             elif is_literal and key.startswith(marker):
-                attributes += f' {_checked(key.removeprefix(marker))}="{escaped(text_of(member))}"'
+                if key in given:
+                    raise FlowError(f"<{name}> cannot have {key!r} twice.", "Join its values.")
+                given.add(key)
+                attributes += attribute(checked(key.removeprefix(marker)), text_of(member))
             else:
-                children.append(element(_checked(key), member, margin + "\t"))
+                children.append(element(checked(key), member, margin + "\t"))
         if not text and not children:
             return f"{margin}<{name}{attributes} />"
         content = text + "".join(children) + ("" if text else margin)

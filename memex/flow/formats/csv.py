@@ -7,15 +7,14 @@ import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from itertools import chain, groupby, islice, repeat
 from typing import IO, Any, TextIO
 
 from memex.flow.errors import FlowError, Place, ScriptError
 from memex.flow.formats.json import to_json
 from memex.flow.formats.table import Cells, HeaderRows, Page, Totals, below_header, is_filled
-from memex.flow.record import Again, Fields, Pairs, gathered, plain, text_of
-from memex.flow.sorting import spooled
+from memex.flow.record import Fields, Pairs, gathered, plain, text_of
 from memex.flow.source import Source
 
 CELL_CHARACTERS = 100_000_000
@@ -121,10 +120,6 @@ def records_of(
     )
 
 
-def read_csv(source: Source, **options: Any) -> Iterator[Fields]:
-    return records_of(read_pages(source, **options))
-
-
 @contextmanager
 def _with_encoding(source: Source) -> Iterator[Source]:
     if source.encoding:
@@ -192,42 +187,6 @@ def _quoted(cells: Sequence[str], delimiter: str, quote_all: bool) -> Sequence[s
         return cells
     marked = {cell for mark in set(marks) for cell in cells if mark in cell}
     return ['"' + cell.replace('"', '""') + '"' if cell in marked else cell for cell in cells]
-
-
-def write_csv(
-    records: Iterable[Fields],
-    out: TextIO,
-    *,
-    columns: Sequence[str] | None = None,
-    delimiter: str = ",",
-    quoted: bool = False,
-    newline: str = "\r\n",
-    header: bool = True,
-) -> int:
-    """By default a column for each name that any record has. Returns the number of records."""
-    names = dict.fromkeys(columns or ())
-
-    def noted(record: Fields) -> Fields:
-        fields: Fields = plain(record)
-        names.update(dict.fromkeys(fields))
-        return fields
-
-    def by_column(table: Iterator[Fields]) -> Iterator[list[list[Any]]]:
-        while page := list(islice(table, _PAGE_ROWS)):
-            if Again in map(type, set().union(*page)):
-                page = list(map(plain, page))
-            yield [[each.get(name) for each in page] for name in names] or [[None] * len(page)]
-
-    with spooled(map(noted, records)) if columns is None else nullcontext(iter(records)) as table:
-        return write_pages(
-            by_column(table),
-            list(names),
-            out,
-            delimiter=delimiter,
-            quoted=quoted,
-            newline=newline,
-            header=header,
-        )
 
 
 def write_pages(

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, chain, islice, zip_longest
+from itertools import accumulate, islice, zip_longest
 from operator import itemgetter
 from typing import Literal, NamedTuple
 
@@ -21,7 +21,7 @@ _TOTAL = (
     r"(?:grand |sub[- ]?|sous-)?tota(?:l[est]?|al)|sum(?:m[ae]|a)?|(?:gesamt|zwischen)summe"
     "|(?:ins)?gesamt|razem|celkem|итого|всего|合计|总计|合計"
 )
-_TOTAL_LABEL = re.compile(rf"(?:{_TOTAL})(?: ?\(.*\))?\W*", re.IGNORECASE)
+_TOTAL_LABEL = re.compile(rf"(?:{_TOTAL})(?: ?\([^)]*\))?\W*", re.IGNORECASE)
 _UNUSUAL_START = re.compile(rf"\0\s*+(?:\0|{_FENCE}|{_TOTAL})")
 # An amount or a date, perhaps with a short unit.
 _FIGURE = re.compile(r"\W*+(?:[A-Z]{3}\W*+)?\d[\d\W]*+[^\W\d]{0,3}\W*+")
@@ -130,9 +130,11 @@ def _joined(upper: Cells, lower: Cells) -> Cells:
     for cells in (upper, lower):
         if _names_all(cells, width):
             return cells
-    groups = accumulate(chain(map(str.strip, upper), [""] * width), lambda last, own: own or last)
-    names = chain(map(str.strip, lower), [""] * width)
-    return [" ".join(pair).strip() for pair in islice(zip(groups, names, strict=False), width)]
+    names, group = [], ""
+    for above, below in islice(zip_longest(upper, lower, fillvalue=""), width):
+        group = above.strip() or group
+        names.append(f"{group} {below.strip()}".strip())
+    return names
 
 
 def _is_total(filled: Cells) -> bool:

@@ -14,12 +14,18 @@ Element = etree._Element
 
 _CHUNK_BYTES = 1 << 16
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", '"': "&quot;", "'": "&apos;"}
+# A reader would turn these into spaces.
+_IN_ATTRIBUTES = str.maketrans({"\t": "&#9;", "\n": "&#10;", "\r": "&#13;"})
 _SPECIAL = re.compile("[<>&\"'\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def escaped(text: str) -> str:
     """A character that XML cannot hold in any spelling becomes U+FFFD."""
     return _SPECIAL.sub(_entity, text)
+
+
+def attribute(name: str, text: str) -> str:
+    return f' {name}="{escaped(text).translate(_IN_ATTRIBUTES)}"'
 
 
 def _entity(found: re.Match[str]) -> str:

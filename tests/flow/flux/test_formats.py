@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from xml.etree import ElementTree
 
 import pytest
 import yaml
@@ -11,9 +12,9 @@ from memex.flow import sorting
 from memex.flow.context import Context
 from memex.flow.errors import FlowError
 from memex.flow.flux import run_text
-from memex.flow.formats.csv import read_csv, write_csv
+from memex.flow.formats.csv import read_pages, records_of, write_pages
 from memex.flow.formats.formeta import formeta_groups, to_formeta
-from memex.flow.formats.json import json_values, read_json, to_json
+from memex.flow.formats.json import json_values, narrowed, read_json, to_json
 from memex.flow.formats.xml import read_xml
 from memex.flow.formats.yaml import to_yaml, yaml_values
 from memex.flow.record import gathered, plain
@@ -48,7 +49,7 @@ def test_no_repeated_name_is_lost_whichever_fields_are_wanted(pairs, spacing):
     text = "{" + comma.join(f'"{name}"{colon}{value}' for name, value in pairs) + "}"
     expected = json.loads(text, object_pairs_hook=gathered)
     assert list(json_values(text)) == [expected]
-    (part,) = json_values(text, gathered, "a".__eq__)
+    (part,) = json_values(narrowed("a".__eq__, text))
     assert part.get("a") == expected.get("a")
 
 
@@ -146,6 +147,38 @@ def test_xml_follows_its_declared_encoding_and_data_never_becomes_markup(flux):
         flux('"1{a><b:c}" | decode-formeta | encode-xml | print;')
 
 
+def test_xml_attributes_read_back_or_are_refused(flux):
+    text = flux(
+        '"in" | open-file | as-lines | decode-json | encode-xml | print;',
+        {"in": json.dumps({"~a": 'x\n\t"<y'})},
+    )
+    assert ElementTree.fromstring(text)[0].attrib == {"a": 'x\n\t"<y'}
+    with pytest.raises(FlowError, match="cannot have '~a' twice"):
+        flux('"1{~a:x,~a:y}" | decode-formeta | encode-xml | print;')
+
+
+def test_the_first_name_that_xml_forbids_is_told():
+    context = Context(out=io.StringIO(), log=io.StringIO())
+    run_text('"1{größe:a,first name:b,2:c}" | decode-formeta | encode-xml | print;', context)
+    (warning,) = context.log.getvalue().splitlines()
+    assert "'first name' cannot be a name in XML" in warning
+
+
+def test_library_formats_lose_no_part_of_a_value(flux):
+    subfield = '<subfield code="a">A <i>b</i> c</subfield>'
+    xml = f'<record><datafield tag="245">{subfield}</datafield></record>'
+    handler = 'handle-marcxml(ignoreNamespace="true")'
+    assert "a\tA b c" in flux(
+        f'"in" | open-file | decode-xml | {handler} | encode-literals | print;', {"in": xml}
+    )
+    with pytest.raises(FlowError, match="021A cannot have the subfield"):
+        flux('"1{021A{a:x\\ny}}" | decode-formeta | encode-pica | print;')
+
+
+def test_standard_output_by_its_path_is_no_file_to_replace(flux):
+    assert flux('"a" | write("/dev/stdout");') == "a\n"
+
+
 def test_a_quoted_cell_may_span_lines(flux):
     script = '"in" | open-file | as-lines | decode-csv(hasHeader="true") | encode-json | print;'
     assert flux(script, {"in": '\ufeffa,b\r\n\r\n"x\r\n\r\ny",z'}) == '{"a":"x\\n\\ny","b":"z"}\n'
@@ -163,7 +196,7 @@ def test_csv_holds_no_formula(flux, options):
         f'"in" | open-file | as-lines | decode-json | encode-csv(includeHeader="true"{options})'
     )
     encoded, written = flux(script + "| print;", {"in": json.dumps(record)}), io.StringIO()
-    write_csv([record], written)
+    write_pages([[[value] for value in record.values()]], list(record), written)
     for text in (encoded, written.getvalue()):
         assert list(csv.reader(io.StringIO(text))) == [
             ["'=a", *"bcdef"],
@@ -191,7 +224,7 @@ def test_a_document_cannot_put_a_formula_into_a_spreadsheet(tmp_path):
     ids=["clean", "windows", "title", "unicode text", "sep"],
 )
 def test_tables_as_spreadsheets_save_them(data):
-    assert list(read_csv(Source("a.csv", io.BytesIO(data)))) == [
+    assert list(records_of(read_pages(Source("a.csv", io.BytesIO(data))))) == [
         {"name": "Müller & Söhne", "price": "1,5"},
         {"name": "Größere Bäckerei", "price": "2"},
     ]
@@ -199,7 +232,7 @@ def test_tables_as_spreadsheets_save_them(data):
 
 def test_a_row_that_is_wider_than_the_header_is_named():
     with pytest.raises(FlowError, match=r"a\.csv:3: This row has 3 cells"):
-        list(read_csv(from_text("a,b\n1,2\n3,4,5\n6,7", "a.csv")))
+        list(read_pages(from_text("a,b\n1,2\n3,4,5\n6,7", "a.csv")))
 
 
 def test_records_at_a_path():

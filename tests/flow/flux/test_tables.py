@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from memex.flow.context import Context
 from memex.flow.errors import FlowError, ScriptError
 from memex.flow.flux import run_text
-from memex.flow.formats.csv import read_csv, write_csv
+from memex.flow.formats.csv import read_pages, records_of, write_pages
 from memex.flow.source import Source, from_text
 
 HEADER, BODY = "item,shop,kg,price\n", "tea,Lund,1,3.50\nrice,Roth,5,9.00\n"
@@ -20,7 +20,7 @@ LONG = BODY * 400
 
 
 def read(text, **options):
-    return list(read_csv(from_text(text, "a.csv"), **options))
+    return list(records_of(read_pages(from_text(text, "a.csv"), **options)))
 
 
 @pytest.mark.parametrize("body", [BODY, LONG], ids=["short", "long"])
@@ -96,7 +96,7 @@ def test_a_late_error_has_its_line_and_follows_the_rows_before_it(bad, cause):
     text = HEADER + LONG + '"a\r\nb",c,1,2\n\n' + bad
     rows = []
     with pytest.raises(FlowError, match=rf"a\.csv:805: {cause}"):
-        rows.extend(read_csv(from_text(text, "a.csv")))
+        rows.extend(records_of(read_pages(from_text(text, "a.csv"))))
     assert len(rows) == 801
 
 
@@ -104,7 +104,7 @@ def test_a_guessed_code_page_is_told(caplog, monkeypatch):
     monkeypatch.setattr(logging.getLogger("memex"), "propagate", True)
     data = "name\nGrößere Bäckerei in Köln\n"
     for encoding in ("utf-8", "cp1252"):
-        list(read_csv(Source(encoding, io.BytesIO(data.encode(encoding)))))
+        list(read_pages(Source(encoding, io.BytesIO(data.encode(encoding)))))
     assert [each.getMessage()[:17] for each in caplog.records] == ["cp1252 is read as"]
 
 
@@ -112,7 +112,7 @@ def test_a_guessed_code_page_is_told(caplog, monkeypatch):
 def test_written_cells_read_back(rows, quoted):
     out = io.StringIO(newline="")
     rows = [["x" + cell for cell in row] for row in rows]
-    write_csv([dict(zip("ab", row, strict=True)) for row in rows], out, quoted=quoted, header=False)
+    write_pages([list(zip(*rows, strict=True))], "ab", out, quoted=quoted, header=False)
     assert list(csv.reader(io.StringIO(out.getvalue(), newline=""))) == rows
 
 
