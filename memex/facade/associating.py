@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_NEIGHBOURS = 30
 _LEAST_COSINE = 0.5
 
 
@@ -36,9 +35,9 @@ class Associating(Finding):
         first, last = catalog.resolve(start), catalog.resolve(goal)
 
         def search(associations: "Associations") -> list["Hop"]:
-            def neighbours(id: str) -> list["Association"]:
+            def neighbours(id: str, limit: int) -> list["Association"]:
                 document = catalog.get(id)
-                return associations.of(document, _NEIGHBOURS) if document else []
+                return associations.of(document, limit) if document else []
 
             return strongest_chain(first, last, neighbours, associations.resemblance)
 

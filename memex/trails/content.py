@@ -1,7 +1,7 @@
 """Associations through content: shared words, a named subject, or nearly the same text."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 from typing import TypeVar
 
@@ -30,10 +30,10 @@ def by_content(
     best = max(scores.values(), default=1)
     scores.pop(document.id, None)
     alike = {id: score / best for id, score in scores.items() if score / best >= _LEAST_LIKENESS}
-    named = _named(store, likeness, document, text, profile)
+    ours = words(sample(text))
     twins = (id for id in islice(alike, _TWINS_TRIED) if alike[id] >= _TWIN_LIKENESS)
     for id in twins:
-        if share := _sameness(text, text_or_nothing(store.archive.text, id)):
+        if share := _sameness(ours, words(sample(text_or_nothing(store.archive.text, id)))):
             yield Evidence(id, 0.98, f"Both have nearly the same text ({share:.0%})")
             del alike[id]
             break
@@ -41,16 +41,16 @@ def by_content(
     for id, common in shared.items():
         if len(common) >= _FEWEST_WORDS:
             yield Evidence(id, 0.7 * alike[id], f"Both speak of {', '.join(common)}")
-    yield from named
+    yield from _named(store, likeness, document, ours, profile)
 
 
 def _named(
-    store: Store, likeness: Likeness, document: Document, text: str, profile: Profile
-) -> Iterator[Evidence]:
+    store: Store, likeness: Likeness, document: Document, text: list[str], profile: Profile
+) -> Iterable[Evidence]:
     """Documents whose name or title stands in this one, as those of the pages that it cites."""
     telling = _first(profile, _HEADING_WORDS)
     top = max(telling.values(), default=1)
-    folded = f" {' '.join(words(sample(text)))} "
+    folded = f" {' '.join(text)} "
     bearers: dict[str, dict[str, str]] = {}
     for other in filter(None, map(store.catalog.get, likeness.holding(telling, "heading", 25))):
         for heading in (os.path.splitext(other.file_name)[0], str(other.fields()["title"])):
@@ -60,25 +60,27 @@ def _named(
         weight = max((profile.get(word, 0) for word in phrase.split()), default=0)
         # An everyday word, or what many files are called, is no mention of one of them.
         is_telling = len(headings) <= 2 and (" " in phrase or likeness.is_rare(phrase))
-        for id, heading in (
-            headings.items() if weight and is_telling and f" {phrase} " in folded else ()
-        ):
-            strength = 0.6 * (weight / top) ** 0.5
+        if not (weight and is_telling and f" {phrase} " in folded):
+            continue
+        strength = 0.6 * (weight / top) ** 0.5
+        for id, heading in headings.items():
             if id not in best or strength > best[id].strength:
                 best[id] = Evidence(id, strength, f"{document.file_name} mentions “{heading}”")
-    return iter(best.values())
+    return best.values()
 
 
 def _first(profile: Profile, count: int) -> Profile:
     return dict(islice(profile.items(), count))
 
 
-def _sameness(text: str, other: str) -> float:
+def _sameness(ours: list[str], theirs: list[str]) -> float:
     """How alike a scan and its original are, or 0. Two bills of one form differ in numbers."""
-    ours, theirs = words(sample(text)), words(sample(other))
     share = _overlap(set(pairwise(ours)), set(pairwise(theirs)))
-    numbers = [{word for word in each if any(map(str.isdigit, word))} for each in (ours, theirs)]
-    return share if share >= 0.7 and _overlap(*numbers) >= 0.75 else 0
+    return share if share >= 0.7 and _overlap(_numbers(ours), _numbers(theirs)) >= 0.75 else 0
+
+
+def _numbers(text: list[str]) -> set[str]:
+    return {word for word in set(text) if any(map(str.isdigit, word))}
 
 
 def _overlap(ours: set[T], theirs: set[T]) -> float:

@@ -136,6 +136,22 @@ def test_between_gives_each_hop_its_reason(memex, add):
         memex.between(ids[0], memex.search("lentils").hits[0].id)
 
 
+def bare_document(id):
+    source = Source(name=id, path=id, mtime="", via="add", seen="")
+    return Document(id=id, size=0, added="", sources=[source])
+
+
+def test_a_chain_leaves_a_large_subject_by_a_weak_association(monkeypatch):
+    monkeypatch.setattr("memex.trails.between._SECONDS", 60)
+
+    def neighbours(id, limit):
+        own = [Association(f"{id[0]}{n}", "", "", 0.9, []) for n in range(50)]
+        return [*own, Association("bridge", "", "", 0.1, [])][:limit]
+
+    chain = strongest_chain(bare_document("a0"), bare_document("b0"), neighbours, lambda _: {})
+    assert [hop.id for hop in chain] == ["a0", "bridge", "b0"]
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_the_chain_is_the_strongest_there_is(seed):
     choose, nodes = random.Random(seed), "abcdefg"
@@ -150,14 +166,10 @@ def test_the_chain_is_the_strongest_there_is(seed):
         hops = [edges.get(pair) for pair in itertools.pairwise(path)]
         return sum(0.15 - math.log(hop) for hop in hops) if path and all(hops) else math.inf
 
-    def document(id):
-        source = Source(name=id, path=id, mtime="", via="add", seen="")
-        return Document(id=id, size=0, added="", sources=[source])
-
-    def neighbours(id):
+    def neighbours(id, limit):
         return [Association(b, b, b, strength, []) for (a, b), strength in edges.items() if a == id]
 
     middles = (middle for n in range(6) for middle in itertools.permutations(nodes[1:-1], n))
     best = min(cost(["a", *middle, "g"]) for middle in middles)
-    chain = strongest_chain(document("a"), document("g"), neighbours, lambda _: {})
+    chain = strongest_chain(bare_document("a"), bare_document("g"), neighbours, lambda _: {})
     assert cost([hop.id for hop in chain]) == pytest.approx(best)
