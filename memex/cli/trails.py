@@ -164,9 +164,11 @@ def between(start: str, goal: str, save: str | None, as_json: bool) -> None:
 @click.argument("file", required=False, type=click.Path(dir_okay=False))
 def export(name: str, file: str | None, as_json: bool) -> None:
     """Write one zip with a readable page and the originals."""
+    from memex.trails.book import file_name
+
     memex = open_memex()
     shown = memex.trail(name)
-    path = file or f"{shown.name.replace('/', '-')}.zip"
+    path = file or file_name(shown.name, ".zip")
     if os.path.lexists(path):
         raise UsageError(f"{path} exists already.", "Name another file.")
     with open(path, "xb") as target:

@@ -1,4 +1,4 @@
-"""Library calls for trails. A trail is named by its name or id, and a step by its number."""
+"""Library calls for trails. A trail is named by its name or id, a step by its number or key."""
 
 import os
 from collections.abc import Iterator
@@ -82,7 +82,7 @@ class Trailing(Taking, Associating):
     def edit_step(
         self,
         name: str,
-        number: int,
+        number: int | str,
         *,
         note: str | None = None,
         branch: str | None = None,
@@ -91,7 +91,7 @@ class Trailing(Taking, Associating):
         """Change a step's note or side trail (an empty string removes either), or move it."""
         book = self._book
         with self._changing(name) as (trail, steps):
-            step = steps[book.index_of(steps, number)]
+            step = steps[index := book.index_of(steps, number)]
             if note is not None:
                 step.note = clean_text(note)
             if branch is not None:
@@ -99,11 +99,11 @@ class Trailing(Taking, Associating):
                 if step.branch == trail.id:
                     raise UsageError("A trail cannot be its own side trail.")
             if to is not None:
-                steps.insert(book.index_of(steps, to), steps.pop(number - 1))
+                steps.insert(book.index_of(steps, to), steps.pop(index))
         return book.show(trail)
 
     @entry
-    def remove_step(self, name: str, number: int) -> "Trail":
+    def remove_step(self, name: str, number: int | str) -> "Trail":
         with self._changing(name) as (trail, steps):
             del steps[self._book.index_of(steps, number)]
         return self._book.show(trail)

@@ -23,6 +23,8 @@ _LONGEST_NAME = 200
 
 class ShownStep(Struct, kw_only=True):
     number: int
+    # Unlike the number, it stays when steps are moved or removed.
+    key: str
     # The document in its current version; None if it is no longer in the archive.
     id: str | None
     file_name: str
@@ -75,6 +77,12 @@ class Book:
             raise NotFoundError(
                 f"There is no trail “{name}”.", f"{remedy}`memex trail new` makes one."
             )
+        if len(found) > 1:
+            # One came back from the trash, or from an export, after the other took its name.
+            raise UsageError(
+                f"There are {len(found)} trails “{name}”.",
+                f"Name one by its id: {', '.join(each.id[:12] for each in found)}.",
+            )
         return found[0]
 
     def free_name(self, name: str) -> str:
@@ -91,13 +99,13 @@ class Book:
         now = timestamp()
         with Workspace(self._store.home.staging) as folder, self._store.change() as transaction:
             name = self._checked_name(name)
-            file_name = _file_name(name)
+            path = file_name(name, ".trail")
             user = {"content_type": TRAIL_TYPE, "title": name} | ({"note": note} if note else {})
             trail = Document(
                 id=hashlib.sha256(seed).hexdigest(),
                 size=len(seed),
                 added=now,
-                sources=[Source(name=file_name, path=file_name, mtime=now, via="add", seen=now)],
+                sources=[Source(name=path, path=path, mtime=now, via="add", seen=now)],
                 status="ok",
                 layers=Layers(extracted={"file_type": "memex trail", "pages": 1}, user=user),
             )
@@ -107,15 +115,14 @@ class Book:
         return trail
 
     def rename(self, trail: Document, name: str) -> None:
-        is_same = name.casefold() == name_of(trail).casefold()
-        trail.layers.user["title"] = name = name if is_same else self._checked_name(name)
-        trail.source.name = trail.source.path = _file_name(name)
+        trail.layers.user["title"] = name = self._checked_name(name, own=name_of(trail))
+        trail.source.name = trail.source.path = file_name(name, ".trail")
 
-    def _checked_name(self, name: str) -> str:
+    def _checked_name(self, name: str, own: str = "") -> str:
         name = " ".join(name.split())
         if not 0 < len(name) <= _LONGEST_NAME:
             raise UsageError(f"A trail's name has from 1 to {_LONGEST_NAME} characters.")
-        if self.free_name(name) != name:
+        if name.casefold() != own.casefold() and self.free_name(name) != name:
             raise UsageError(f"There already is a trail “{name}”.", "Choose another name.")
         return name
 
@@ -168,7 +175,13 @@ class Book:
         return TrailSummary(trail.id, name_of(trail), len(steps_of(trail)))
 
     @staticmethod
-    def index_of(steps: list[Step], number: int) -> int:
+    def index_of(steps: list[Step], number: int | str) -> int:
+        """Where a step stands, by its number or its key."""
+        if isinstance(number, str):
+            keys = [step.key for step in steps]
+            if number not in keys:
+                raise NotFoundError("That step is no longer on the trail.")
+            return keys.index(number)
         if not 1 <= number <= len(steps):
             raise NotFoundError(f"The trail has no step {number}; it has {len(steps)}.")
         return number - 1
@@ -180,6 +193,7 @@ class Book:
             passage = passages.locate(text(document.id), step.quote, step.page)
         return ShownStep(
             number=number,
+            key=step.key,
             id=document.id if document else None,
             file_name=document.file_name if document else "",
             title=str(document.fields()["title"]) if document else "A removed document",
@@ -200,5 +214,6 @@ def new_seed() -> bytes:
     return f"memex trail {os.urandom(16).hex()}\n".encode()
 
 
-def _file_name(name: str) -> str:
-    return f"{name.replace('/', '-')}.trail"
+def file_name(name: str, ending: str) -> str:
+    """For a trail's file. Most disks allow 255 bytes."""
+    return name.replace("/", "-").encode()[:240].decode(errors="ignore") + ending

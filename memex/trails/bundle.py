@@ -39,7 +39,8 @@ class PackedFile(Struct):
     name: str
     title: str
     date: datetime.date
-    mtime: float
+    # From the year 1 to the year 9000.
+    mtime: Annotated[float, Meta(ge=-6.2e10, le=2.2e11)]
 
 
 class PackedTrail(Struct):
@@ -84,16 +85,19 @@ def write(store: Store, main: Document, target: IO[bytes]) -> None:
 def unpack(source: str | os.PathLike[str] | IO[bytes], folder: Path) -> Listing:
     """Check a bundle, and write each original into `folder` under its id."""
     with _as_bad_bundle(), zipfile.ZipFile(source) as bundle:
-        if bundle.getinfo(_LISTING).file_size > _LONGEST_LISTING:
+        # One that was unpacked and packed again has gained a folder.
+        listings = (name for name in bundle.namelist() if f"/{name}".endswith(f"/{_LISTING}"))
+        top = min(listings, key=len, default="").removesuffix(_LISTING)
+        if bundle.getinfo(top + _LISTING).file_size > _LONGEST_LISTING:
             raise ValueError(f"its {_LISTING} is larger than {_LONGEST_LISTING >> 20} MB")
-        listing = msgspec.json.decode(bundle.read(_LISTING), type=Listing)
+        listing = msgspec.json.decode(bundle.read(top + _LISTING), type=Listing)
         refuse_newer(listing.format)
-        size = sum(bundle.getinfo(file.path).file_size for file in listing.files)
+        size = sum(bundle.getinfo(top + file.path).file_size for file in listing.files)
         # Once here, and once more in the archive.
         if 2 * size > shutil.disk_usage(folder).free:
             raise MemexError(f"There is no room for the trail's {size / 1e6:,.0f} MB.")
         for file in listing.files:
-            with bundle.open(file.path) as packed, open(folder / file.id, "wb") as copy:
+            with bundle.open(top + file.path) as packed, open(folder / file.id, "wb") as copy:
                 shutil.copyfileobj(packed, copy)
             if digest(folder / file.id) != file.id:
                 raise ValueError(f"{file.name} is not the file that the trail names")

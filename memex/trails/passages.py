@@ -1,7 +1,6 @@
 """Find a quoted passage in a document's text, also after a new reading has changed that."""
 
 from msgspec import Struct
-from rapidfuzz import fuzz
 
 from memex.document import PAGE_BREAK
 from memex.text.normalise import words
@@ -29,6 +28,9 @@ def locate(text: str, quote: str, page: int | None = None) -> Passage | None:
         pages[index] = " ".join(words(pages[index]))
         if f" {wanted} " in f" {pages[index]} ":
             return Passage(index + 1, wanted)
+    # Late, since it costs the daemon memory, and most quotes have been found by now.
+    from rapidfuzz import fuzz
+
     best, least = None, float(_LEAST_LIKENESS)
     for index in order:
         # With the start of the next page, since a passage may run over the break.

@@ -4,6 +4,7 @@ So it is committed, mirrored, verified, searched and sent to CouchDB like any ot
 is only a seed that gives it an id.
 """
 
+import hashlib
 from contextlib import suppress
 
 import msgspec
@@ -24,6 +25,8 @@ class Step(Struct, omit_defaults=True):
     note: str = ""
     # The id of a side trail that starts here.
     branch: str | None = None
+    # Names it in its trail, wherever it is moved.
+    key: str = ""
 
 
 def name_of(trail: Document) -> str:
@@ -36,6 +39,17 @@ def steps_of(trail: Document) -> list[Step]:
         # CouchDB's users can write anything there.
         with suppress(msgspec.ValidationError):
             steps.append(msgspec.convert(each, Step))
+    return _keyed(steps)
+
+
+def _keyed(steps: list[Step]) -> list[Step]:
+    """Give a key to each step that has none of its own. Every reader arrives at the same."""
+    owners = {step.key: step for step in reversed(steps) if step.key}
+    for step in steps:
+        while owners.get(step.key) is not step:
+            seed = msgspec.json.encode([step.document, step.page, step.quote, step.key])
+            step.key = "s" + hashlib.sha256(seed).hexdigest()[:12]
+            owners.setdefault(step.key, step)
     return steps
 
 
@@ -50,7 +64,7 @@ def pieces_of(trail: Document) -> dict[str, bytes]:
 
 
 def save(transaction: Transaction, trail: Document, steps: list[Step]) -> None:
-    trail.layers.user["steps"] = msgspec.to_builtins(steps)
+    trail.layers.user["steps"] = msgspec.to_builtins(_keyed(steps))
     transaction.put(trail, pieces=pieces_of(trail))
 
 

@@ -57,6 +57,37 @@ def test_steps_move_and_go(memex, bows):
     assert not found(memex, "quiverful")
 
 
+def test_a_key_keeps_to_its_step_whatever_else_changes(memex, bows):
+    twins = [memex.add_step("Bows", bows.steps[1].id, note=n).steps[-1] for n in ("one", "two")]
+    memex.remove_step("Bows", 2)
+    memex.edit_step("Bows", twins[1].key, to=1, note="first now")
+    notes = [step.note for step in memex.remove_step("Bows", twins[0].key).steps]
+    assert notes == ["first now", HOSTILE]
+    for gone in (twins[0].key, bows.steps[1].key):
+        with pytest.raises(MemexError, match="no longer on the trail"):
+            memex.remove_step("Bows", gone)
+
+
+def test_steps_that_were_stored_without_keys_get_lasting_ones(memex, bows):
+    def store_bare(trail):
+        trail.layers.user["steps"] = [{"document": bows.steps[0].id, "note": n} for n in "abc"]
+
+    memex.store.edit([bows.id], store_bare)
+    first, second, _ = memex.trail("Bows").steps
+    memex.remove_step("Bows", first.key)
+    assert [step.note for step in memex.remove_step("Bows", second.key).steps] == ["c"]
+
+
+def test_of_two_trails_of_one_name_neither_is_guessed(memex, bows):
+    memex.rm(bows.id)
+    second = memex.new_trail("Bows")
+    memex.restore(bows.id)
+    with pytest.raises(MemexError, match=f"2 trails .*{second.id[:12]}"):
+        memex.remove_step("Bows", 1)
+    assert memex.edit_trail(second.id, rename=" More  bows").name == "More bows"
+    assert memex.edit_trail("Bows", rename="bows ").steps == bows.steps
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -125,6 +156,13 @@ def test_another_home_imports_it_whole_and_only_once(memex, bows, tmp_path):
         assert copy.steps[0].branch_name == "Materials (2)"
 
 
+def test_a_bundle_that_was_unpacked_and_packed_again_is_imported(memex, bows, tmp_path):
+    zipfile.ZipFile(exported(memex, "Bows")).extractall(tmp_path / "Bows")
+    again = shutil.make_archive(tmp_path / "again", "zip", tmp_path, "Bows")
+    with Memex(tmp_path / "other") as other:
+        assert other.import_trail(again) == bows
+
+
 def test_a_damaged_bundle_adds_nothing(memex, bows, tmp_path):
     changed = io.BytesIO()
     with zipfile.ZipFile(exported(memex, "Bows")) as good, zipfile.ZipFile(changed, "w") as bad:
@@ -135,6 +173,11 @@ def test_a_damaged_bundle_adds_nothing(memex, bows, tmp_path):
             with pytest.raises(MemexError, match="not an exported trail"):
                 other.import_trail(bundle)
         assert other.status().documents == 0
+
+
+def test_a_trail_with_a_long_name_is_exported(memex, tmp_path):
+    run(memex.home.path, "trail", "export", memex.new_trail("弓" * 200).id, cwd=tmp_path)
+    assert zipfile.is_zipfile(tmp_path / f"{'弓' * 80}.zip")
 
 
 def test_the_commands(tmp_path):

@@ -127,6 +127,21 @@ def test_steps_are_moved_noted_branched_removed_and_suggested(site, page, ids):
     expect(titles(page)).to_have_count(4)
 
 
+def test_a_stale_tab_changes_the_step_that_it_shows(site, page, ids):
+    names = ("bows.pdf", "horn.md", "sinew.txt", "glue.md")
+    id = trail_of(site, "Stale", *({"id": ids[name]} for name in names))
+    page.goto(f"/trails/{id}")
+    site.api.delete(f"/api/trails/{id}/steps/1").raise_for_status()
+    site.api.patch(f"/api/trails/{id}/steps/1", json={"note": "From elsewhere"})
+    page.get_by_label("Note on step 3").fill("On sinew")
+    page.get_by_label("Remove step 2").click()
+    expect(titles(page)).to_have_text(["sinew", "Glue"])
+    page.get_by_role("button", name="Undo").click()
+    expect(titles(page)).to_have_text(["Horn", "sinew", "Glue"])
+    notes = [step["note"] for step in site.get(f"trails/{id}")["steps"]]
+    assert notes == ["From elsewhere", "On sinew", ""]
+
+
 def test_neighbours_are_listed_mapped_and_connected(page, ids):
     page.goto(f"/documents/{ids['horn.md']}")
     expect(page.locator("#related")).to_contain_text("horn.md links to sinew.txt")

@@ -4,16 +4,21 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Response
 from fastapi.responses import FileResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from memex.trails.between import Hop
-from memex.trails.book import Trail, TrailSummary
+from memex.trails.book import Trail, TrailSummary, file_name
 from memex.trails.related import Association
 from memex.web.api.replies import Id, Library, Scratch, gives, reply
 
 router = APIRouter(tags=["Trails"])
 
 Name = Annotated[str, Path(description="A trail's id, or its name if that has no slash.")]
+Step = Annotated[
+    int | str,
+    Path(description="A step's number, from 1, or its `key`, which outlasts other changes."),
+    Field(union_mode="left_to_right"),
+]
 Few = Annotated[int, Query(ge=1, le=1000)]
 
 
@@ -94,13 +99,12 @@ def add_step(memex: Library, trail: Name, step: NewStep) -> Response:
 
 
 @router.patch("/trails/{trail}/steps/{number}", responses=gives(Trail))
-def edit_step(memex: Library, trail: Name, number: int, edits: StepEdits) -> Response:
-    """Steps count from 1."""
+def edit_step(memex: Library, trail: Name, number: Step, edits: StepEdits) -> Response:
     return reply(memex.edit_step(trail, number, **edits.model_dump()))
 
 
 @router.delete("/trails/{trail}/steps/{number}", responses=gives(Trail))
-def remove_step(memex: Library, trail: Name, number: int) -> Response:
+def remove_step(memex: Library, trail: Name, number: Step) -> Response:
     return reply(memex.remove_step(trail, number))
 
 
@@ -116,5 +120,4 @@ def export_trail(memex: Library, scratch: Scratch, trail: Name) -> Response:
     shown, path = memex.trail(trail), scratch / "trail.zip"
     with path.open("wb") as target:
         memex.export_trail(shown.id, target)
-    name = f"{shown.name.replace('/', '-')}.zip"
-    return FileResponse(path, media_type="application/zip", filename=name)
+    return FileResponse(path, media_type="application/zip", filename=file_name(shown.name, ".zip"))

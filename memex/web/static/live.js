@@ -104,12 +104,14 @@ export function toast(message, { isError = false, undo } = {}) {
 const sent = new Map($$("[data-live]").map((part) => [part.id, part.outerHTML]));
 let running = null;
 
-/** Fetch this address again and swap in what changed. `gently` spares a part that is typed in. */
+/** Fetch this address again and swap in what changed. `gently` spares a part that is in use. */
 export async function refresh({ gently = false } = {}) {
   running?.abort();
   const mine = (running = new AbortController());
+  const awaited = editing;
   let page;
   try {
+    await awaited;
     const response = await request(location.href, { signal: mine.signal });
     if (response.redirected) return location.replace(response.url);
     page = new DOMParser().parseFromString(await response.text(), "text/html");
@@ -120,16 +122,18 @@ export async function refresh({ gently = false } = {}) {
   } finally {
     if (running === mine) running = null;
   }
+  // A field was saved meanwhile, and this page has its old text.
+  if (awaited !== editing) return refresh({ gently });
   document.title = page.title;
   for (const part of $$("[data-live]", page)) {
     const old = document.getElementById(part.id);
     if (!old) continue;
-    const isTypedIn = $$("input[type=password]", old).some((i) => i.value) || $(":is([type=password], textarea):focus", old);
-    if (sent.get(part.id) === part.outerHTML || (gently && isTypedIn)) continue;
+    const isTypedIn = $$("[type=password], textarea", old).some((each) => each.matches(":focus") || each.value !== each.defaultValue);
+    if (sent.get(part.id) === part.outerHTML || (gently && (isTypedIn || old.closest("dialog[open]")))) continue;
     sent.set(part.id, part.outerHTML);
     swap(old, part);
   }
-  document.dispatchEvent(new Event("refreshed"));
+  document.dispatchEvent(new CustomEvent("refreshed", { detail: page }));
 }
 
 /** The keyboard keeps its place. */
