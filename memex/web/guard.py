@@ -1,6 +1,5 @@
 """What every request passes first: the checks of host, origin and token, and the safety headers."""
 
-from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -22,6 +21,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-DNS-Prefetch-Control": "off",
 }
+_RAW_HEADERS = {name.lower().encode(): value.encode() for name, value in _HEADERS.items()}
 _READING = ("GET", "HEAD")
 _COOKIE_SECONDS = 365 * 24 * 3600
 
@@ -33,9 +33,9 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_safely(message: Message) -> None:
             if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                for name, value in _HEADERS.items():
-                    headers.setdefault(name, value)
+                own = message["headers"]
+                missing = _RAW_HEADERS.keys() - dict(own)
+                message["headers"] = [*own, *((name, _RAW_HEADERS[name]) for name in missing)]
             await send(message)
 
         await (self._intercept(Request(scope)) or self._app)(scope, receive, send_safely)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel
 
 from memex.catalog.views import Row, parse_key
@@ -12,7 +12,7 @@ from memex.facade.finding import EngineName
 from memex.facade.saved_searches import SavedSearch
 from memex.facade.status import Status
 from memex.search.model import Results, Sort
-from memex.web.api.replies import LARGEST, Library, gives, reply
+from memex.web.api.replies import LARGEST, Library, gives, query_of, reply, takes
 
 router = APIRouter(tags=["Finding"])
 
@@ -27,23 +27,21 @@ class Saving(BaseModel, extra="forbid"):
     sort: Sort = "relevance"
 
 
-@router.get("/search", responses=gives(Results))
-def search(
-    memex: Library,
-    q: str = "",
-    limit: Count = 20,
-    offset: Count = 0,
-    sort: Sort = "relevance",
-    facets: bool = False,
-    exact: bool = False,
-    engine: EngineName | None = None,
-) -> Response:
+class Searching(BaseModel):
+    q: str = ""
+    limit: Count = 20
+    offset: Count = 0
+    sort: Sort = "relevance"
+    facets: bool = False
+    exact: bool = False
+    engine: EngineName | None = None
+
+
+@router.get("/search", responses=gives(Results), openapi_extra=takes(Searching))
+def search(memex: Library, request: Request) -> Response:
     """One hit for each matching document, as `memex search --json` gives them."""
-    return reply(
-        memex.search(
-            q, limit=limit, offset=offset, sort=sort, facets=facets, exact=exact, engine=engine
-        )
-    )
+    options = dict(query_of(request, Searching))
+    return reply(memex.search(options.pop("q"), **options))
 
 
 @router.get("/searches", responses=gives(list[SavedSearch]))

@@ -2,14 +2,18 @@
 
 import pathlib
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from fastapi import Depends, FastAPI, Path, Request, Response
+from fastapi.exceptions import RequestValidationError
 from msgspec import Struct
+from pydantic import BaseModel, ValidationError
 
 from memex.facade.memex import Memex
 from memex.files.staging import Workspace
+
+M = TypeVar("M", bound=BaseModel)
 
 _REFERENCE = "#/components/schemas/{name}"
 _described: list[Any] = []
@@ -43,6 +47,21 @@ LARGEST = 2**31
 def is_api(request: Request) -> bool:
     path: str = request.scope["path"]
     return path.startswith("/api/") or path == "/_in"
+
+
+def query_of(request: Request, model: type[M]) -> M:
+    """For a route that must be quick: FastAPI inspects each parameter anew for each request."""
+    try:
+        return model.model_validate(dict(request.query_params))
+    except ValidationError as error:
+        found = [each | {"loc": ("query", *each["loc"])} for each in error.errors()]
+        raise RequestValidationError(found) from None
+
+
+def takes(model: type[BaseModel]) -> dict[str, Any]:
+    """The `openapi_extra` of a route that calls `query_of`."""
+    fields = model.model_json_schema()["properties"].items()
+    return {"parameters": [{"name": name, "in": "query", "schema": s} for name, s in fields]}
 
 
 def reply(value: object, status: int = 200) -> Response:
