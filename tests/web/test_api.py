@@ -79,6 +79,12 @@ def test_a_note_is_edited_trashed_restored_and_purged(site):
     assert site.api.get(f"/api/documents/{id}").status_code == 404
 
 
+def test_commas_separate_typed_tags_but_not_those_of_a_list(site):
+    ids = [site.upload("tagged.txt", b"A medlar.", tag=["Smith, John"])]
+    assert site.post("tags", ids=ids, add="a, b,")[0]["tags"] == ["Smith, John", "a", "b"]
+    assert site.post("tags", ids=ids, remove="Smith, John")[0]["tags"] == ["a", "b"]
+
+
 def test_a_locked_file_is_listed_and_read_with_its_password(site):
     id = site.upload("locked.pdf", text_pdf("The gooseberry clause.", password="sesame"))
     assert [each["_id"] for each in site.get("status/locked")] == [id]

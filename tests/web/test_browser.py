@@ -158,6 +158,29 @@ def test_a_document_is_edited_downloaded_and_deleted(site, page):
     assert site.api.get(f"/api/documents/{id}").status_code == 404
 
 
+def test_a_tab_that_is_returned_to_shows_edits_from_elsewhere_and_keeps_its_own(site, page):
+    id = site.upload("deed.txt", b"The deed of the shed.")
+    page.goto(f"/documents/{id}")
+    page.get_by_label("Title").fill("Half typ")
+    site.api.patch(f"/api/documents/{id}", json={"note": "Newer", "title": "Other"})
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.get_by_placeholder("Your own words")).to_have_value("Newer")
+    expect(page.get_by_label("Title")).to_have_value("Half typ")
+
+
+def test_a_hit_that_was_not_read_says_why(page):
+    page.goto("/?q=status:failed")
+    expect(page.locator(".hits")).to_contain_text("Not read. The PDF is damaged")
+
+
+def test_a_wide_table_keeps_its_amounts_whole_on_a_phone(site, page):
+    row = "|" + "1234.50|" * 9 + "\n"
+    page.set_viewport_size({"width": 360, "height": 800})
+    page.goto(f"/documents/{site.upload('sums.md', (row + '|-' * 9 + chr(10) + row).encode())}")
+    assert page.locator(".prose td").first.bounding_box()["height"] < 50
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
 def test_the_trash_is_emptied(site, page):
     site.post("trash", ids=[site.upload(f"{n}.txt", f"Rubbish {n}".encode()) for n in (1, 2)])
     page.goto("/activity")

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from memex.document import Fields
+from memex.facade.values import typed_tags
 from memex.ingest.report import Report
 from memex.upkeep.removal import Purged
 from memex.web.api.replies import Id, Library, gives, reply
@@ -24,8 +25,10 @@ class Selection(BaseModel, extra="forbid"):
 
 
 class Tagging(Selection):
-    add: list[str] = []
-    remove: list[str] = []
+    """Tags come as a list, or as one text with commas between them, as people type them."""
+
+    add: list[str] | str = []
+    remove: list[str] | str = []
 
 
 class Purging(Selection):
@@ -53,7 +56,13 @@ def select(memex: Library, q: str) -> Response:
 
 @router.post("/tags", responses=gives(list[Fields]))
 def tag(memex: Library, tagging: Tagging) -> Response:
-    return reply(memex.tag(tagging.ids, tagging.add, tagging.remove))
+    add, remove = tagging.add, tagging.remove
+    if isinstance(add, str):
+        add = typed_tags([add])
+    if isinstance(remove, str):
+        # A tag that came with a file may have a comma in it.
+        remove = [remove, *typed_tags([remove])]
+    return reply(memex.tag(tagging.ids, add, remove))
 
 
 @router.get("/trash", responses=gives(list[Fields]))

@@ -51,8 +51,8 @@ def address(path: str, **parameters: Any) -> str:
     return f"{path}?{query}" if query else path
 
 
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def language_name(code: str) -> str:

@@ -6,11 +6,12 @@ from typing import Any, Self
 from pydantic import BaseModel, Field
 
 from memex.search.model import Sort
+from memex.search.values import QUOTES
 from memex.web.pages.render import address
 
 # The query language's filter for each facet.
 FILTERS = {"type": "type", "tag": "tag", "year": "date", "author": "author", "language": "lang"}
-_QUOTES = re.compile('["“”„«»「」＂]')
+_QUOTES = re.compile(f"[{QUOTES}]")
 
 
 class SearchState(BaseModel):

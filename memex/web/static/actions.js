@@ -3,8 +3,6 @@
 
 import { $, $$, api, busy, counted, make, on, refresh, toast } from "./live.js";
 
-export const listOf = (text) => text.split(",").map((item) => item.trim()).filter(Boolean);
-
 export function trashed(documents) {
   const undo = async () => {
     await api("POST", "/api/restore", { ids: documents.map((each) => each._id) });
@@ -37,17 +35,19 @@ function purging(survey, body) {
   $("#purge-dialog").showModal();
 }
 
+function purged({ problems }) {
+  toast(["Deleted for good.", ...problems].join(" "), { isError: problems.length > 0 });
+}
+
 const openTrail = (trail) => location.assign(`/trails/${trail.id}`);
 
-const SEQUELS = { trashed, retried, purging, openTrail };
+const SEQUELS = { trashed, retried, purging, purged, openTrail };
 
 async function call(element) {
   const { call, body: given, done, then } = element.dataset;
   const [method, path] = call.split(" ");
   const body = JSON.parse(given ?? "{}");
-  for (const field of $$("[name]", element)) {
-    body[field.name] = "list" in field.dataset ? listOf(field.value) : field.value;
-  }
+  for (const field of $$("[name]", element)) body[field.name] = field.value;
   await busy(element, async () => {
     const answer = await api(method, path, body);
     element.reset?.();

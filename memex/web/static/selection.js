@@ -1,6 +1,6 @@
 // Select results, and tag or trash them at once.
 
-import { listOf, trashed } from "./actions.js";
+import { trashed } from "./actions.js";
 import { bind } from "./keys.js";
 import { $, $$, api, counted, on, refresh, toast } from "./live.js";
 
@@ -60,7 +60,7 @@ on("click", "#select-all", async () => {
 on("submit", "#bulk", async (_, event) => {
   event.preventDefault();
   const verb = event.submitter.value;
-  const changed = await api("POST", "/api/tags", { ids: [...chosen], [verb]: listOf(bar.tags.value) });
+  const changed = await api("POST", "/api/tags", { ids: [...chosen], [verb]: bar.tags.value });
   toast(`${verb === "add" ? "Tagged" : "Untagged"} ${counted(changed.length, "document")}.`);
   bar.reset();
   clear();

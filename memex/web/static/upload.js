@@ -45,6 +45,7 @@ function next() {
 /** Only XMLHttpRequest tells an upload's progress. */
 function send({ file, name, bar }) {
   return new Promise((resolve, reject) => {
+    if (!file) throw new Error("It could not be read.");
     const request = Object.assign(new XMLHttpRequest(), { responseType: "json" });
     const mtime = Math.max(0, file.lastModified / 1000);
     request.open("POST", `/api/documents?${new URLSearchParams({ name, mtime })}`);
@@ -95,7 +96,6 @@ async function addEntry(entry) {
       for (const child of some) if (!child.name.startsWith(".")) await addEntry(child);
     }
   } catch {
-    // The upload of what cannot be read fails, and so says it.
     add(null, name);
   }
 }
