@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from collections.abc import Iterator
 from typing import Any
 
 from memex.config.settings import Limits
@@ -9,6 +10,7 @@ from memex.extract.model import Extraction
 
 _MAX_VALUE_CHARACTERS = 10_000
 _MAX_VALUES = 1000
+_PIECE_CHARACTERS = 1 << 20
 _CONTROLS = bytes([*range(9), 11, 12, *range(14, 32), 127])
 _CONTROLS_TO_SPACES = bytes.maketrans(_CONTROLS, b" " * len(_CONTROLS))
 
@@ -31,6 +33,8 @@ def clean_text(text: str) -> str:
 
 def clean_value(value: Any) -> Any:
     """The value as JSON can hold it, cut to a size that suits a field."""
+    if isinstance(value, str) and value.isascii() and value.isprintable():
+        return value[:_MAX_VALUE_CHARACTERS].strip()
     if isinstance(value, dict):
         return {clean_value(str(k)): clean_value(v) for k, v in list(value.items())[:_MAX_VALUES]}
     if isinstance(value, list | tuple):
@@ -47,7 +51,7 @@ def clean(extraction: Extraction, limits: Limits) -> None:
     if len(extraction.pages) > limits.pages:
         cut = f"Only its first {limits.pages:,} pages were read (limits.pages)."
     for page in extraction.pages[: limits.pages]:
-        pages.append(clean_text(page[:room]))
+        pages.append("".join(map(clean_text, _pieces(page, min(room, len(page))))))
         room -= len(page)
         if room < 0:
             cut = too_much_text(limits)
@@ -56,6 +60,15 @@ def clean(extraction: Extraction, limits: Limits) -> None:
     extraction.metadata = clean_value(extraction.metadata)
     extraction.fields = clean_value(extraction.fields)
     extraction.reason = clean_value(extraction.reason or cut)
+
+
+def _pieces(text: str, length: int) -> Iterator[str]:
+    """The start of a text in runs of whole lines, since cleaning copies its input several times."""
+    start = 0
+    while start < length:
+        end = text.find("\n", start + _PIECE_CHARACTERS, length) + 1 or length
+        yield text[start:end]
+        start = end
 
 
 def too_much_text(limits: Limits) -> str:

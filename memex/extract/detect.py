@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import magic
 
+from memex.extract.formats import FORMATS, MARKDOWN, format_of
 from memex.extract.model import Job
 from memex.text.decode import encoding_of
 
 UNKNOWN = "application/octet-stream"
-MARKDOWN = "text/markdown"
 OLE = "application/x-tika-msoffice"
 OOXML = "application/x-tika-ooxml"
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
@@ -34,14 +34,7 @@ _TIKA_NAMES = {
     "image/x-ms-bmp": "image/bmp",
     "text/rtf": "application/rtf",
 }
-_TEXT_SUFFIXES = {
-    **dict.fromkeys((".md", ".markdown", ".mdown", ".mkd", ".mdx", ".qmd", ".rmd"), MARKDOWN),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "application/json"),
-    ".csv": "text/csv",
-    ".tsv": "text/tab-separated-values",
-    ".rst": "text/x-rst",
-    ".tex": "application/x-tex",
-}
+_TEXT_SUFFIXES = {suffix: name for name, f in FORMATS.items() for suffix in f.suffixes.split()}
 _TEXT_SIGNATURE = re.compile(
     rb"""(?P<pdf>%PDF-\d)|(?P<rtf>\{\\rtf)|(?P<postscript>%!PS)|(?P<pixmap>P[1-6]\s+(?:\#.*\n)*\d+\s+\d+\s)
     |(?P<vcard>(?i:BEGIN:VCARD))|(?P<calendar>(?i:BEGIN:VCALENDAR))
@@ -133,7 +126,8 @@ def _binary_type(head: bytes, job: Job) -> str:
         return "application/pdf"
     if found == "application/x-tar" and head[257:264] == b"ustar  ":
         return "application/x-gtar"
-    if found == "application/pdf" or found.endswith("tar"):
+    # A container that stores text without compressing it would pass for text.
+    if format_of(found).entries and found not in ("application/mbox", "message/rfc822"):
         return found
     # Mail may carry raw binary parts.
     if mail := _mail_type(head[:_OPENING_BYTES]):

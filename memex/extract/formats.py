@@ -20,20 +20,32 @@ class Format(NamedTuple):
     scanned: bool = False
     # The reader never holds the whole file, so `limits.file_mb` does not apply.
     streams: bool = False
+    # For a kind of plain text, which only its name tells from others. Its key is then one type.
+    suffixes: str = ""
 
 
 def _container(module: str, *, streams: bool = True) -> Format:
     return Format(f"containers.{module}.read", f"containers.{module}.entries", streams=streams)
 
 
+def _text(suffixes: str = "", function: str = "read") -> Format:
+    return Format(f"readers.plain.{function}", streams=True, suffixes=suffixes)
+
+
+MARKDOWN = "text/markdown"
 OTHER = Format()
 # Patterns of Tika's type names. The first match counts.
 FORMATS = {
     "text/html application/xhtml+xml": Format("readers.html.read"),
     "application/xml application/rdf+xml": Format("readers.xml.read"),
-    "application/json": Format("readers.plain.read_json", streams=True),
-    "text/calendar text/x-vcard": Format("readers.plain.read_folded", streams=True),
-    "text/* application/x-tex": Format("readers.plain.read", streams=True),
+    "application/json": _text(".json .jsonl .ndjson", "read_json"),
+    "text/calendar text/x-vcard": _text(function="read_folded"),
+    MARKDOWN: _text(".md .markdown .mdown .mkd .mdx .qmd .rmd"),
+    "text/csv": _text(".csv"),
+    "text/tab-separated-values": _text(".tsv"),
+    "text/x-rst": _text(".rst"),
+    "application/x-tex": _text(".tex"),
+    "text/*": _text(),
     "application/pdf": Format("pdf.read", "containers.attachments.entries", scanned=True),
     "image/jpeg image/png image/tiff image/gif image/bmp image/webp image/hei[cf]* image/avif "
     "image/jp[2x] image/x-portable-*": Format("image.read", scanned=True),
@@ -44,6 +56,7 @@ FORMATS = {
     ),
     "application/zip": _container("zip"),
     "application/x-7z-compressed": _container("sevenzip"),
+    "application/x-rar application/vnd.rar": _container("rar"),
     "application/x-tar application/x-gtar application/gzip application/x-bzip2 application/x-xz": (
         _container("tar")
     ),

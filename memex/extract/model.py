@@ -1,6 +1,6 @@
 """What goes into a reader and what comes out."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 from msgspec import Struct
@@ -45,8 +45,12 @@ class Extraction(Struct, kw_only=True):
 
     def lock(self, tried: str | None = None) -> Self:
         """Mark it as needing a password, or another than the one `tried`."""
-        self.status = "locked"
+        self.status, self.has_members = "locked", False
         self.reason = "The password does not open it." if tried else "It needs a password."
+        return self
+
+    def lock_for_good(self) -> Self:
+        self.lock().reason = "Its kind of encryption cannot be opened. Save a copy without it."
         return self
 
 
@@ -63,4 +67,6 @@ class Member(Struct, kw_only=True):
     identity: str | None = None
 
 
-Members = Iterator[Member]
+def collapse(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    """As in Tika's JSON, a key has a list only if it has several values."""
+    return {k: v[0] if isinstance(v, list) and len(v) == 1 else v for k, v in metadata.items()}

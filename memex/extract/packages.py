@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+import zlib
 
 from memex.extract.detect import OOXML
 
@@ -25,7 +26,7 @@ def zip_type(path: str) -> str | None:
                     declared = part.read(200).decode("latin-1").strip()
                 if re.fullmatch(r"application/[\w.+-]+", declared, re.ASCII):
                     return declared
-    except (zipfile.BadZipFile, RuntimeError, ValueError, OSError):
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError):
         return None
     tops = {name.partition("/")[0] for name in names}
     if "_rels" in tops and any(top.lower() == "[content_types].xml" for top in tops):

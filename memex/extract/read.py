@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from memex.errors import WorkerError
 from memex.extract.formats import format_of, load
 from memex.extract.model import Extraction, Job, Member
-from memex.extract.tika_leftovers import remove_leftovers
+from memex.extract.tika.leftovers import remove_leftovers
 
 if TYPE_CHECKING:
     from memex.workers.pool import Pool
@@ -16,19 +16,18 @@ if TYPE_CHECKING:
 _PICTURES_PER_TASK = 12
 
 
-def read_quickly(job: Job) -> Extraction:
+def read_each(jobs: list[Job]) -> Iterator[Extraction]:
     """In a worker: all that needs no slow work. Where some remains, the result is pending."""
     from memex.extract import steps
 
-    extraction = steps.parse(job, hurry=True)
-    if extraction.status == "ok" and extraction.has_members:
-        extraction.wait("turn", "The files inside it are waiting to be unpacked.")
-    return extraction
+    for extraction in steps.parse_each(jobs):
+        if extraction.status == "ok" and extraction.has_members:
+            extraction.wait("turn", "The files inside it are waiting to be unpacked.")
+        yield extraction
 
 
-def read_each(jobs: list[Job]) -> Iterator[Extraction]:
-    """In a worker: many files share one task, which spares a round trip for each."""
-    return map(read_quickly, jobs)
+def read_quickly(job: Job) -> Extraction:
+    return next(read_each([job]))
 
 
 def wait_for_worker(pool: "Pool") -> None:

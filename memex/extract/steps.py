@@ -1,8 +1,8 @@
 """The steps of reading a file, each of which runs in a worker."""
 
 import os
-from collections.abc import Callable
-from itertools import islice
+from collections.abc import Callable, Iterator
+from itertools import groupby, islice, starmap
 
 from memex.errors import MemexError, UnavailableError
 from memex.extract import tika
@@ -13,12 +13,25 @@ from memex.extract.formats import OTHER, Format, format_of, load
 from memex.extract.model import Extraction, Job
 from memex.text.decode import decode
 
+# Each step goes over several short texts while its tables are in the processor's cache, which
+# saves a fifth of the time. Other files go singly, so that a crash or a hang shows the culprit.
+_RUN = 32
+_SHORT_TEXT_BYTES = 1 << 17
 
-def parse(job: Job, hurry: bool = False) -> Extraction:
-    """All but local OCR. Unless in a hurry, what waits for OCR is left for `finish` to complete."""
-    kind = detect(job)
-    extraction = _typed(_parse(job, format_of(kind.content_type)), kind)
-    return extraction if extraction.waits_for == "turn" and not hurry else finish(job, extraction)
+
+def parse(job: Job) -> Extraction:
+    """All but local OCR. What waits for OCR is left for `finish` to complete."""
+    extraction = _parse_as(job, detect(job))
+    return extraction if extraction.waits_for == "turn" else finish(job, extraction)
+
+
+def parse_each(jobs: list[Job]) -> Iterator[Extraction]:
+    """As `parse`, but what waits for OCR is finished too, with the text that it has."""
+    for start in range(0, len(jobs), _RUN):
+        run = [(job, detect(job)) for job in jobs[start : start + _RUN]]
+        for are_short, group in groupby(run, lambda pair: _is_short_text(*pair)):
+            parsed = ((job, _parse_as(job, kind)) for job, kind in group)
+            yield from starmap(finish, list(parsed) if are_short else parsed)
 
 
 def warm_up() -> None:
@@ -32,10 +45,7 @@ def rescue(job: Job) -> Extraction | None:
     format = format_of(kind.content_type)
     if format.read is None:
         return None
-    extraction = _second_opinion(job)
-    if extraction and format.entries and not format.scanned:
-        # Tika unpacks nothing, and a container must not pass for read without its members.
-        extraction.has_members = True
+    extraction = _second_opinion(job, format)
     return extraction and finish(job, _typed(extraction, kind))
 
 
@@ -53,6 +63,15 @@ def finish(job: Job, extraction: Extraction) -> Extraction:
     return extraction
 
 
+def _is_short_text(job: Job, kind: Kind) -> bool:
+    is_text = kind.content_type.startswith("text/") and not job.settings.tika.all_files
+    return is_text and os.path.getsize(job.path) <= _SHORT_TEXT_BYTES
+
+
+def _parse_as(job: Job, kind: Kind) -> Extraction:
+    return _typed(_parse(job, format_of(kind.content_type)), kind)
+
+
 def _parse(job: Job, format: Format) -> Extraction:
     size, limit = os.path.getsize(job.path), job.settings.limits.file_mb
     if not size:
@@ -68,7 +87,7 @@ def _parse(job: Job, format: Format) -> Extraction:
         return _attempt(tika.read, job)
     extraction = _attempt(load(format.read), job)
     if extraction.status == "failed" and not extraction.metadata.get("X-TIKA:Parsed-By"):
-        return _second_opinion(job) or extraction
+        return _second_opinion(job, format) or extraction
     if extraction.status == "ok" and format.pictures:
         _count_pictures(job, format.pictures, extraction)
     return extraction
@@ -89,10 +108,12 @@ def _attempt(reader: Callable[[Job], Extraction], job: Job) -> Extraction:
     return Extraction(status="failed", reason=reason)
 
 
-def _second_opinion(job: Job) -> Extraction | None:
+def _second_opinion(job: Job, format: Format) -> Extraction | None:
     """Tika reports success on much that it cannot read, so only text counts."""
     extraction = _attempt(tika.read, job)
     has_text = any(page.strip() for page in extraction.pages)
+    # Tika unpacks nothing, and a container must not pass for read without its members.
+    extraction.has_members = bool(has_text and format.entries and not format.scanned)
     return extraction if has_text or extraction.status in ("locked", "pending") else None
 
 

@@ -28,9 +28,12 @@ _DATE = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 # Every date holds one of these. Looking for them first spares most of a text the pattern above.
-_HINT = re.compile(r"[0-9](?:(?<=[12])\d\d\d(?!\d)|[-/.] ?\d\d?[-/.] ?\d\d|-[A-Za-z]{3}-\d\d)")
+# It is sought with every digit made a 9, as one character is found far faster than any of ten.
+_HINT = re.compile(rb"9(?:(?P<year>999)(?!9)|[-/.] ?99?[-/.] ?99|-[A-Za-z]{3}-99)")
+_NINES = bytes.maketrans(b"012345678", b"9" * 9)
 _REACH = 32
 _COMPACT = re.compile(r"(?<!\d)((?:19|20)\d\d)[_ ]?(\d\d)[_ ]?(\d\d)(?:\d{4}|\d{6}|\d{9})?(?!\d)")
+_TIMESTAMP = re.compile(r"(\d{4})[-/:](\d\d?)[-/:](\d\d?)(?!\d)")
 
 
 class Mention(NamedTuple):
@@ -44,7 +47,9 @@ class Mention(NamedTuple):
 def find_dates(text: str, order: str = "auto", language: str | None = None) -> list[Mention]:
     """The dates in `text`. `order` or else `language` decides one such as 03/04/2017."""
     matches: list[re.Match[str]] = []
-    for hint in islice(_HINT.finditer(text), _MAX_MENTIONS * 3):
+    shapes = _HINT.finditer(text.encode("ascii", "replace").translate(_NINES))
+    hints = (hint for hint in shapes if not hint["year"] or text[hint.start()] in "12")
+    for hint in islice(hints, _MAX_MENTIONS * 3):
         start = max(hint.start() - _REACH, matches[-1].end() if matches else 0)
         if start <= hint.start():
             match = _DATE.search(text, start, hint.end() + _REACH)
@@ -90,7 +95,7 @@ def typed_date(text: str, order: str) -> date:
 def iso_date(value: object) -> str | None:
     """The day that a timestamp in metadata begins with."""
     first = value[0] if isinstance(value, list) and value else value
-    if match := re.match(r"(\d{4})[-/:](\d\d?)[-/:](\d\d?)(?!\d)", str(first)):
+    if first and (match := _TIMESTAMP.match(str(first))):
         with suppress(ValueError):
             return date(*map(int, match.groups())).isoformat()
     return None

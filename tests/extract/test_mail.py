@@ -64,6 +64,13 @@ def test_the_words_of_both_alternatives_are_found_once(read):
     assert [text.count(word) for word in ("shared", "plain", "rich")] == [1, 1, 1]
 
 
+@pytest.mark.parametrize("subject", ["Réunion à 10h", "Hélène", "très bien – 5 €"])
+def test_a_few_words_of_declared_latin_1_are_not_guessed_at(read, subject):
+    word = "".join(f"={byte:02X}" for byte in subject.encode("cp1252"))
+    data = f"From: a@example.org\nTo: b@example.org\nSubject: =?ISO-8859-1?Q?{word}?=\n\n."
+    assert read.fields(data)["title"] == subject
+
+
 @pytest.mark.parametrize("charset", ["us-ascii", "iso-8859-1", "no-such-charset"])
 def test_raw_headers_and_a_wrong_charset(read, charset):
     extraction = read(

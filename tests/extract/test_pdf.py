@@ -53,7 +53,7 @@ def test_an_owner_password_is_no_obstacle(tmp_path, password):
 def test_a_password_opens_a_locked_pdf(read):
     data = text_pdf("marmalade", password="sesame")
     assert (read(data).status, read(data).pages) == ("locked", [])
-    assert "wrong" in read(data, password="other").reason
+    assert "does not open" in read(data, password="other").reason
     assert read(data, password="sesame").pages == ["marmalade"]
 
 

@@ -7,9 +7,10 @@ import pytest
 from msoffcrypto.format.ooxml import OOXMLFile
 
 from memex.errors import UnavailableError, WorkerCrash
-from memex.extract import tika, tika_leftovers
+from memex.extract import tika
 from memex.extract.read import read_fully, read_quickly
 from memex.extract.readers import html, office
+from memex.extract.tika import leftovers
 from tests.support.files import docx_file, zip_file
 from tests.support.reading import text_of
 from tests.support.scans import image_file, scanned_pdf
@@ -165,12 +166,12 @@ def test_a_strict_workbook_that_tika_refuses(read):
 
 
 def test_tikas_copies_are_removed_unless_it_is_at_work(tmp_path, monkeypatch):
-    monkeypatch.setattr(tika_leftovers, "FOLDER", tmp_path)
-    monkeypatch.setattr(tika_leftovers, "_java_is_running", lambda: False)
+    monkeypatch.setattr(leftovers, "FOLDER", tmp_path)
+    monkeypatch.setattr(leftovers, "_java_is_running", lambda: False)
     for name in ("apache-tika-1.tmp", "imageio2.tmp", "other"):
         (tmp_path / name).touch()
-    with tika_leftovers.in_use():
-        tika_leftovers.remove_leftovers(patience=0)
+    with leftovers.in_use():
+        leftovers.remove_leftovers(patience=0)
     assert len(os.listdir(tmp_path)) == 3
-    tika_leftovers.remove_leftovers()
+    leftovers.remove_leftovers()
     assert os.listdir(tmp_path) == ["other"]

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from memex.extract.clean import clean_text
+from memex.extract.read import read_each
 from tests.support.files import docx_file, message, tar_file, zip_file
 from tests.support.reading import text_of
 from tests.support.scans import image_file, text_pdf
@@ -132,6 +133,30 @@ def test_a_web_page(read):
     assert words(text_of(extraction)) == ["Head", "Whole", "café", "left", "right", "a", "b"]
     facts = [extraction.fields[name] for name in ("title", "authors", "date")]
     assert facts == ["The title", ["Vannevar Bush"], "1945-07-01"]
+
+
+def test_a_tracking_pixel_does_not_cost_a_page_its_title(read):
+    fields = read.fields(
+        """<html><head><noscript><img src="pixel.gif"></noscript><title>Trails</title>
+        <meta name="author" content="Vannevar Bush"></head><svg><title>Icon</title></svg>"""
+    )
+    assert (fields["title"], fields["authors"]) == ("Trails", ["Vannevar Bush"])
+
+
+def test_markup_that_is_cut_says_so(read):
+    page = "<html><p>early</p>" + "<br>" * 100 + "late"
+    extraction = read(page, limits={"text_characters": 50})
+    assert extraction.pages == ["early"] and "limits.text_characters" in extraction.reason
+
+
+def test_a_long_text_is_cleaned_whole(read):
+    assert read.text("Te\u0302te\r\n" * 400_000) == "Tête\n" * 400_000
+
+
+def test_files_read_together_give_what_they_give_alone(read):
+    files = [f"note {n}" if n % 7 else zip_file({f"{n}.txt": "a"}) for n in range(70)]
+    jobs = [read.job(data) for data in files]
+    assert list(read_each(jobs)) == [read(data) for data in files]
 
 
 @pytest.mark.parametrize("end", ["</r>", "& no end"])

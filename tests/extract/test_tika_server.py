@@ -13,8 +13,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from memex.errors import UnavailableError
-from memex.extract import tika_server
 from memex.extract.read import read_fully
+from memex.extract.tika import client as tika_client
+from memex.extract.tika import server as tika_server
 from memex.stack.tika import TikaServer
 from memex.workers.pool import Pool
 from tests.support import scans
@@ -80,7 +81,7 @@ def test_the_server_reads_what_has_no_direct_reader(reader):
     assert (found.status, found.pages) == ("ok", ["Grüße 😀 数据"])
     assert "org.apache.tika.parser.DefaultParser" in found.metadata["X-TIKA:Parsed-By"]
     assert "X-TIKA:content" not in found.metadata
-    assert tika_server.version(reader.job("", tika=tika).settings).startswith("Apache Tika 3.3.")
+    assert tika_client.version(reader.job("", tika=tika).settings).startswith("Apache Tika 3.3.")
 
 
 def test_the_server_does_no_ocr_unless_it_is_given_all_files(reader):
@@ -208,7 +209,7 @@ def test_a_closed_port_starts_nothing_writes_nothing_and_tells_no_secret(tmp_pat
         # Should the package try its download, it gets nowhere.
         "TIKA_SERVER_JAR": (tmp_path / "absent.jar").as_uri(),
     }
-    code = "import memex.config as c, memex.extract.tika_server as t; t.version(c.Home().settings)"
+    code = "import memex.config as c, memex.extract.tika.client as t; t.version(c.Home().settings)"
     done = subprocess.run(
         [sys.executable, "-c", code], env=os.environ | variables, capture_output=True, text=True
     )

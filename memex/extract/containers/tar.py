@@ -10,19 +10,10 @@ from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any
 
-from memex.extract.containers.unpack import (
-    CHUNK_BYTES,
-    MAX_LISTED,
-    Entry,
-    chunks_of,
-    is_clutter,
-    listing,
-)
+from memex.extract.containers.unpack import CHUNK_BYTES, Entry, is_clutter, leading_listing
 from memex.extract.model import Extraction, Job
 from memex.text.decode import decode
 
-# A tar archive has no directory, so listing it means reading it.
-_MAX_LISTED_BYTES = 32 << 20
 _OPENERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
@@ -30,27 +21,27 @@ _OPENERS: dict[bytes, Callable[..., Any]] = {
 }
 
 
-def read(job: Job) -> Extraction:
-    names, size = [], 0
-    with entries(job) as found:
+class _Header(tarfile.TarInfo):
+    """tarfile takes a damaged header for the end of the archive, and says nothing."""
+
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Any:
         try:
-            for entry in found:
-                names.append(entry.name)
-                size += entry.size
-                if size > _MAX_LISTED_BYTES or len(names) == MAX_LISTED:
-                    break
-        except (EOFError, OSError, lzma.LZMAError, tarfile.TarError):
-            # Unpacking saves what lies before the damage, and reports it.
-            if not names:
-                raise
-    return listing(names)
+            return super().fromtarfile(archive)
+        except (tarfile.InvalidHeaderError, tarfile.TruncatedHeaderError) as error:  # type: ignore[attr-defined]
+            raise tarfile.ReadError(f"a member's header: {error}") from None
+
+
+def read(job: Job) -> Extraction:
+    with entries(job) as found:
+        return leading_listing(found)
 
 
 @contextmanager
 def entries(job: Job) -> Iterator[Iterable[Entry]]:
     with _decompressed(job.path) as stream:
         try:
-            archive = tarfile.TarFile(fileobj=stream, encoding="utf-8")
+            archive = tarfile.TarFile(fileobj=stream, tarinfo=_Header, encoding="utf-8")
         except tarfile.ReadError:
             archive = None
         # Zeros pass for an empty archive, and many disk images start with them.
@@ -58,10 +49,15 @@ def entries(job: Job) -> Iterator[Iterable[Entry]]:
             yield _files(archive)
         elif isinstance(stream, gzip.GzipFile | bz2.BZ2File | lzma.LZMAFile):
             name = re.sub(r"(?i)\.(?:gz|bz2|xz)$|(?<=\.svg)z$", "", job.name)
-            chunks = partial(chunks_of, partial(_decompressed, job.path))
+            chunks = partial(_chunks, partial(_decompressed, job.path))
             yield [Entry(name, chunks, mtime=getattr(stream, "mtime", None))]
         else:
             raise tarfile.ReadError("it has no valid header")
+
+
+def _chunks(opener: Callable[[], IO[bytes]]) -> Iterator[bytes]:
+    with opener() as stream:
+        yield from iter(partial(stream.read, CHUNK_BYTES), b"")
 
 
 def _decompressed(path: str) -> IO[bytes]:
@@ -79,7 +75,7 @@ def _files(archive: Any) -> Iterator[Entry]:
         if re.search("[\udc80-\udcff]", name):
             name = decode(name.encode(errors="surrogateescape"))
         if info.isfile() and not is_clutter(name):
-            chunks = partial(chunks_of, partial(archive.extractfile, info))
+            chunks = partial(_chunks, partial(archive.extractfile, info))
             yield Entry(name, chunks, info.size, info.mtime)
     # A compressed stream checks its checksum only when it is read to the end.
     archive.fileobj.read(CHUNK_BYTES)

@@ -5,15 +5,16 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from functools import partial
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from memex.config.settings import Limits
-from memex.errors import MemexError
+from memex.errors import MemexError, UnavailableError, describe
 from memex.extract.clean import clean_value
 from memex.extract.model import Extraction, Member
 
 CHUNK_BYTES = 1 << 20
-MAX_LISTED = 1000
+_MAX_LISTED = 1000
+_MAX_LISTED_BYTES = 32 << 20
 _CLUTTER = {"__MACOSX", ".DS_Store", "Thumbs.db"}
 
 
@@ -34,11 +35,6 @@ class Entry(NamedTuple):
         return cls(name, lambda: [data], len(data), mtime)
 
 
-def chunks_of(opener: Callable[[], IO[bytes]]) -> Iterator[bytes]:
-    with opener() as stream:
-        yield from iter(partial(stream.read, CHUNK_BYTES), b"")
-
-
 def is_clutter(name: str) -> bool:
     """What a file manager leaves beside the user's files."""
     parts = name.split("/")
@@ -47,7 +43,23 @@ def is_clutter(name: str) -> bool:
 
 def listing(names: list[str]) -> Extraction:
     """An archive's own text is the names of its members."""
-    return Extraction(pages=["\n".join(names[:MAX_LISTED])], has_members=bool(names))
+    return Extraction(pages=["\n".join(names[:_MAX_LISTED])], has_members=bool(names))
+
+
+def leading_listing(entries: Iterable[Entry]) -> Extraction:
+    """Listing an archive that has no directory means reading it, so only its start is listed."""
+    names, size = [], 0
+    try:
+        for entry in entries:
+            names.append(entry.name)
+            size += entry.size
+            if size > _MAX_LISTED_BYTES or len(names) == _MAX_LISTED:
+                break
+    except Exception:
+        # Unpacking saves what lies before the damage, and reports it.
+        if not names:
+            raise
+    return listing(names)
 
 
 def unpack(
@@ -80,6 +92,9 @@ def unpack(
                     # One bad member does not cost the others.
                     damage = damage or error.cause
                     continue
+                except OSError as error:
+                    # From writing, not from reading: a full disk is no fault of the container.
+                    raise UnavailableError(describe(error)) from error
                 total += os.path.getsize(member.path)
                 yield member
     except (MemexError, MemoryError):

@@ -8,41 +8,66 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+import inflate64
 import pyzipper
+from pyzipper.zipfile_aes import AESZipExtFile
 
 from memex.errors import MemexError
-from memex.extract.containers.unpack import CHUNK_BYTES, Entry, chunks_of, is_clutter, listing
+from memex.extract.containers.unpack import CHUNK_BYTES, Entry, is_clutter, listing
 from memex.extract.model import Extraction, Job
 from memex.text.decode import encoding_of
 
 _ENCRYPTED = 0x1
 _UTF8_NAME = 0x800
+_DEFLATE64 = 9
+
+
+class _Deflate64:
+    """Windows compresses large files with this."""
+
+    eof = False
+
+    def __init__(self) -> None:
+        self.decompress = inflate64.Inflater().inflate
+
+
+class _MemberFile(AESZipExtFile):  # type: ignore[misc]
+    def get_decompressor(self, method: int) -> Any:
+        return _Deflate64() if method == _DEFLATE64 else super().get_decompressor(method)
+
+
+class _Zip(pyzipper.AESZipFile):  # type: ignore[misc]
+    zipextfile_cls = _MemberFile
 
 
 def read(job: Job) -> Extraction:
-    with pyzipper.AESZipFile(job.path) as archive:
+    with _Zip(job.path) as archive:
         files = _files(archive)
         extraction = listing([name for name, _ in files])
-        if not _unlock(archive, job.password):
-            extraction.has_members = False
-            extraction.lock(job.password)
-    return extraction
+        return extraction if _unlock(archive, job.password) else extraction.lock(job.password)
 
 
 @contextmanager
 def entries(job: Job) -> Iterator[list[Entry]]:
-    with pyzipper.AESZipFile(job.path) as archive:
+    with _Zip(job.path) as archive:
         if not _unlock(archive, job.password):
             raise MemexError("It needs a password.")
         yield [
             Entry(
                 name,
-                partial(chunks_of, partial(archive.open, info)),
+                partial(_chunks, archive, info),
                 info.file_size,
                 time.mktime(time.struct_time((*info.date_time, 0, 0, -1))),
             )
             for name, info in _files(archive)
         ]
+
+
+def _chunks(archive: Any, info: Any) -> Iterator[bytes]:
+    # The other methods expand all that they are given at once, so they are given little.
+    is_bounded = info.compress_type in (pyzipper.ZIP_STORED, pyzipper.ZIP_DEFLATED)
+    with archive.open(info) as member:
+        yield from iter(partial(member.read1, CHUNK_BYTES if is_bounded else 4096), b"")
 
 
 def _files(archive: Any) -> list[tuple[str, Any]]:
@@ -65,6 +90,6 @@ def _unlock(archive: Any, password: str | None) -> bool:
         # One wrong password in 256 passes the first check, but not the checksum.
         with archive.open(min(encrypted, key=lambda info: info.file_size)) as smallest:
             smallest.read(CHUNK_BYTES)
-    except (RuntimeError, pyzipper.BadZipFile, zlib.error):
+    except (RuntimeError, ValueError, pyzipper.BadZipFile, zlib.error):
         return False
     return True

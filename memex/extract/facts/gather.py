@@ -4,11 +4,11 @@ from typing import Any
 
 from memex.document import Fields
 from memex.extract.clean import clean_value
-from memex.extract.detect import MARKDOWN
 from memex.extract.facts.identifiers import find_identifiers, own_doi
 from memex.extract.facts.language import detect_language
 from memex.extract.facts.own_date import own_date
 from memex.extract.facts.titles import is_real_title, real_authors
+from memex.extract.formats import MARKDOWN
 from memex.extract.model import Extraction, Job
 
 _MAX_TITLE_CHARACTERS = 300

@@ -1,5 +1,6 @@
 """What a message's headers say."""
 
+import codecs
 import csv
 import re
 from contextlib import suppress
@@ -21,9 +22,11 @@ _MESSAGE_ID = re.compile(r"<([^<>\s]++)>")
 
 def decode_as(data: bytes, charset: str | None) -> str:
     """Mail often declares no charset, a wrong one, or a subset of the one that it uses."""
-    if charset and charset.lower() not in ("iso-8859-1", "latin1"):
-        with suppress(LookupError, ValueError):
-            return data.decode(charset)
+    with suppress(LookupError, ValueError):
+        # Any bytes are valid Latin-1, and a few words are too little to guess freely from.
+        if codecs.lookup(charset or "").name == "iso8859-1":
+            return decode(data, among=("utf-8", "cp1252"))
+        return data.decode(charset or "")
     return decode(data)
 
 

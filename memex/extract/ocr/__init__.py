@@ -31,28 +31,32 @@ __all__ = [
     "recognise",
     "recognise_pictures",
     "same_leading_pages",
+    "scanned_pages",
 ]
 
 # The metadata key for the numbers of the pages that need or had OCR.
-OCR_PAGES = "memex:ocr_pages"
+_OCR_PAGES = "memex:ocr_pages"
 
 
 def awaiting(extraction: Extraction, indexes: Sequence[int]) -> Extraction:
     """The extraction, `pending` for `recognise` if any page is listed."""
     if not indexes:
         return extraction
-    metadata = extraction.metadata | {OCR_PAGES: " ".join(str(index + 1) for index in indexes)}
-    reason = "It waits for OCR."
-    return replace(extraction, metadata=metadata, status="pending", waits_for="turn", reason=reason)
+    extraction.metadata[_OCR_PAGES] = " ".join(str(index + 1) for index in indexes)
+    return extraction.wait("turn", "It waits for OCR.")
+
+
+def scanned_pages(extraction: Extraction) -> list[int]:
+    """The indexes that `awaiting` was given."""
+    return [int(number) - 1 for number in extraction.metadata.get(_OCR_PAGES, "").split()]
 
 
 def recognise(job: Job, extraction: Extraction, pool: "Pool") -> Extraction:
     """Complete a pending PDF or picture, its pages spread over the pool's workers."""
-    indexes = [int(number) - 1 for number in extraction.metadata.get(OCR_PAGES, "").split()]
     pages = list(extraction.pages)
     readings: dict[int, Reading] = {}
     errors: dict[int, MemexError] = {}
-    for index, future in _submitted(job, indexes, pool):
+    for index, future in _submitted(job, scanned_pages(extraction), pool):
         try:
             readings[index] = _result(future, job, index, pool)
         except (Interrupted, UnavailableError):

@@ -56,9 +56,9 @@ def read_pictures(pictures: Iterable[bytes], settings: Settings) -> Iterator[Rea
 
 def read_picture(grey: Grey, settings: Settings) -> Reading:
     if settings.tika.url and settings.tika.all_files:
-        from memex.extract import tika_ocr
+        from memex.extract.tika import ocr
 
-        return tika_ocr.read_picture(grey, settings)
+        return ocr.read_picture(grey, settings)
     folder, installed = data_folder(settings), installed_languages(settings)
     absent = [name for name in settings.ocr.languages if name not in installed]
     if not folder or not installed or absent:

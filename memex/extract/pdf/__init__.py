@@ -21,8 +21,8 @@ def read(job: Job) -> Extraction:
     """The text of each page and the properties; `pending` if any page needs OCR."""
     try:
         document = open_pdf(job)
-    except LockedError as error:
-        return Extraction(status="locked", reason=str(error))
+    except LockedError:
+        return Extraction().lock(job.password)
     with document:
         extraction = properties.describe(document)
         extraction.has_members = document.count_attachments() > 0

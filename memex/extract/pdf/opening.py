@@ -7,7 +7,7 @@ from memex.extract.model import Job
 
 
 class LockedError(MemexError):
-    """The PDF needs a password that was not given."""
+    """The PDF needs a password, or another than the one given."""
 
 
 def open_pdf(job: Job) -> PdfDocument:
@@ -31,4 +31,4 @@ def _unlocked(path: str, password: str | None) -> PdfDocument:
                 raise MemexError("The PDF is encrypted with a certificate or DRM.") from None
             if error.err_code != raw.FPDF_ERR_PASSWORD:
                 raise MemexError("The PDF is damaged or incomplete.") from None
-    raise LockedError("The password is wrong." if password else "It needs a password.")
+    raise LockedError("It needs a password.")

@@ -3,8 +3,7 @@
 from tinytag import TinyTag, UnsupportedFormatError
 
 from memex.extract import tika
-from memex.extract.model import Extraction, Job
-from memex.extract.tika_result import collapse
+from memex.extract.model import Extraction, Job, collapse
 from memex.text.dates import iso_date
 
 # Longer than any lyrics: some programs keep their own data in a tag.

@@ -1,24 +1,27 @@
 """Web pages."""
 
 import re
+from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from memex.extract.model import Extraction, Job
-from memex.extract.readers.plain import load_text
-from memex.extract.tika_result import collapse
+from memex.extract.model import Extraction, Job, collapse
+from memex.extract.readers.plain import load_text, loaded
 from memex.text.dates import iso_date
 
+_BLOCKS = (
+    "p|div|li|td|tr|th|dd|dt|ul|ol|dl|br|hr|h[1-6]|pre|table|caption|blockquote|center|form"
+    "|section|article|aside|header|footer|nav|main|address|figure|figcaption|details|summary"
+    "|option|button|label|legend|textarea|img|text"
+)
 # A line break before these tags keeps the words of neighbouring blocks apart, while a word
 # with markup inside stays whole. That is several times faster than walking the tree.
 _BLOCK_START = re.compile(
-    r"<(?!/?(?-i:span|a[ >]|code))"  # The commonest tags are dismissed at once.
-    r"(?=/?(?:p|div|br|hr|li|[uod]l|d[dt]|t[rdh]|table|caption|h[1-6]|pre|blockquote|center|form"
-    r"|section|article|aside|header|footer|nav|main|address|figure|figcaption|details|summary"
-    r"|option|button|label|legend|textarea|img|text)[\s/>])",
-    re.IGNORECASE | re.ASCII,
+    # The commonest tags are dismissed at once, and case is slow to ignore.
+    rf"<(?!/?+(?:span|a[ >]|code))(?=/?+(?:{_BLOCKS}|(?=[A-Z])(?i:{_BLOCKS}))[\s/>])",
+    re.ASCII,
 )
 # Parsing takes time by the square of the depth, and logs that never close a tag go very deep.
 _MAX_DEPTH = 2000
@@ -44,16 +47,17 @@ _PUBLISHED = (
 def read(job: Job) -> Extraction:
     tree = _parse(load_text(job))
     metadata: dict[str, Any] = {}
-    for element in tree.head.css("meta[content]") if tree.head else ():
+    for element in _head_elements(tree, "meta"):
         attributes = element.attributes
         name = attributes.get("name") or attributes.get("property") or attributes.get("itemprop")
-        if name and (content := attributes["content"]):
+        if name and (content := attributes.get("content")):
             name = name.lower()
             metadata.setdefault(_META_NAMES.get(name, name), []).append(content)
     metadata = collapse(metadata)
-    if title := tree.css_first("head > title") or tree.css_first("h1"):
+    if title := next(_head_elements(tree, "title"), None) or tree.css_first("h1"):
         metadata["dc:title"] = title.text()
-    extraction = Extraction(pages=[_text(tree)], metadata=metadata)
+    extraction = loaded(job, [_text(tree)])
+    extraction.metadata = metadata
     if date := next(filter(None, (iso_date(metadata.get(name)) for name in _PUBLISHED)), None):
         extraction.fields = {"date": date, "date_source": "metadata"}
     return extraction
@@ -70,6 +74,12 @@ def _parse(markup: str) -> LexborHTMLParser:
         if max(accumulate(steps, lambda depth, step: max(0, depth + step)), default=0) > _MAX_DEPTH:
             markup = _NESTING.sub("", markup)
     return LexborHTMLParser(markup)
+
+
+def _head_elements(tree: LexborHTMLParser, tag: str) -> Iterator[LexborNode]:
+    """A tracking pixel in the head ends it early, and the rest of it falls into the body."""
+    children = (child for part in (tree.head, tree.body) if part for child in part.iter())
+    return (child for child in children if child.tag == tag)
 
 
 def _text(tree: LexborHTMLParser) -> str:

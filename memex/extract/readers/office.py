@@ -20,6 +20,7 @@ from memex.extract.readers.office_parts import in_order, read_parts
 # Bullets and icons lie below this.
 _MIN_PICTURE_BYTES = 1500
 _MAX_PICTURE_BYTES = 100 << 20
+_MAX_MANIFEST_BYTES = 1 << 20
 _PICTURE_PART = re.compile(r"(?:^|/)(?:media|pictures)/.*\.(?:png|jpe?g|tiff?|gif|bmp|webp)$")
 _PICTURE_STREAMS = ("Data", "Pictures", "WordDocument")
 _PICTURE_START = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff[\xe0\xe1\xdb]")
@@ -29,6 +30,8 @@ _RTF_PICTURE = re.compile(
 
 
 def read(job: Job) -> Extraction:
+    if _is_encrypted_opendocument(job.path):
+        return Extraction().lock_for_good()
     with _unlocked(job) as opened:
         extraction = tika.read(opened)
         if extraction.status == "failed" and zipfile.is_zipfile(opened.path):
@@ -38,8 +41,7 @@ def read(job: Job) -> Extraction:
     if extraction.status != "locked":
         return extraction
     if job.password and not olefile.isOleFile(job.path):
-        extraction.reason = "Its kind of encryption cannot be opened. Save a copy without it."
-        return extraction
+        return extraction.lock_for_good()
     return extraction.lock(job.password)
 
 
@@ -56,6 +58,17 @@ def pictures(job: Job) -> Iterator[bytes]:
             if len(picture) >= _MIN_PICTURE_BYTES and digest not in seen:
                 seen.add(digest)
                 yield picture
+
+
+def _is_encrypted_opendocument(path: str) -> bool:
+    """Tika tells only some of them from damaged or empty ones."""
+    with (
+        suppress(zipfile.BadZipFile, zlib.error, KeyError),
+        zipfile.ZipFile(path) as package,
+        package.open("META-INF/manifest.xml") as manifest,
+    ):
+        return b":encryption-data" in manifest.read(_MAX_MANIFEST_BYTES)
+    return False
 
 
 @contextmanager

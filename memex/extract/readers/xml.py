@@ -3,10 +3,9 @@
 import re
 from xml.parsers import expat
 
-from memex.extract.model import Extraction, Job
+from memex.extract.model import Extraction, Job, collapse
 from memex.extract.readers.html import html_text
-from memex.extract.readers.plain import load_text
-from memex.extract.tika_result import collapse
+from memex.extract.readers.plain import load_text, loaded
 
 _DUBLIN_CORE = {"dc:title", "dc:creator", "dc:subject", "dc:description"}
 _BASE64 = re.compile(r"(?:[A-Za-z0-9+/=]{60,}+\s*+){4,}")
@@ -15,14 +14,17 @@ _BASE64 = re.compile(r"(?:[A-Za-z0-9+/=]{60,}+\s*+){4,}")
 def read(job: Job) -> Extraction:
     markup = load_text(job).lstrip("\ufeff \t\r\n")
     try:
-        return _parse(markup)
+        text, metadata = _parse(markup)
     except expat.ExpatError:
         # An HTML parser forgives a bare ampersand, an unknown entity and a missing end.
         loose = markup.replace("<![CDATA[", "").replace("]]>", "").replace("<", "\n<")
-        return Extraction(pages=[html_text(loose)])
+        text, metadata = html_text(loose), {}
+    extraction = loaded(job, [text])
+    extraction.metadata = collapse(metadata)
+    return extraction
 
 
-def _parse(markup: str) -> Extraction:
+def _parse(markup: str) -> tuple[str, dict[str, list[str]]]:
     lines: list[str] = []
     run: list[str] = []
     metadata: dict[str, list[str]] = {}
@@ -44,4 +46,4 @@ def _parse(markup: str) -> Extraction:
     parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.CharacterDataHandler = run.append
     parser.Parse(markup, True)
-    return Extraction(pages=["\n".join(lines)], metadata=collapse(metadata))
+    return "\n".join(lines), metadata

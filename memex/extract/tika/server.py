@@ -6,18 +6,14 @@ from base64 import b64encode
 from pathlib import PurePosixPath
 
 from memex.errors import MemexError
-from memex.extract import tika_client
 from memex.extract.detect import detect
 from memex.extract.formats import Format, format_of, load
 from memex.extract.model import Extraction, Job
-from memex.extract.ocr import OCR_PAGES
+from memex.extract.ocr import scanned_pages
 from memex.extract.ocr.spelling import whole_words
-from memex.extract.tika_client import error_of, had_ocr, text_of, version
-from memex.extract.tika_result import from_tika
+from memex.extract.tika.client import error_of, had_ocr, parse, text_of
+from memex.extract.tika.result import from_tika, text_limit
 
-__all__ = ["read", "version"]
-
-_MAX_JAVA_INT = 2**31 - 1
 _PAGE_START = re.compile(r'<div class="page"\s*/?>')
 _TAG = re.compile(r"<[^<>]*>")
 
@@ -40,7 +36,7 @@ def read(job: Job) -> Extraction:
 def _ask(job: Job, content_type: str, format: Format) -> Extraction:
     is_paged = content_type == "application/pdf"
     with open(job.path, "rb") as file:
-        own, *inner = tika_client.parse(
+        own, *inner = parse(
             job.settings, file, "xml" if is_paged else "text", _headers(job, format)
         )
     # 4.x ignores the headers, so its reply may hold what they turn off.
@@ -60,8 +56,7 @@ def _headers(job: Job, format: Format) -> dict[str, str]:
         "Content-Disposition": f"attachment; filename=file{extension}",
         "X-Tika-OCRskipOcr": "true",
         "X-Tika-PDFOcrStrategy": "no_ocr",
-        # Some text past the limit shows that it was cut.
-        "writeLimit": str(min(job.settings.limits.text_characters + 1000, _MAX_JAVA_INT)),
+        "writeLimit": str(text_limit(job)),
     }
     if format.entries:
         # Its members become documents of their own.
@@ -79,7 +74,7 @@ def _pages(markup: str) -> list[str]:
 
 def _merged(own: Extraction, tikas: Extraction) -> Extraction:
     """Tika's reading, with what the direct reader knows of scans, members and cameras."""
-    scanned = {int(number) - 1 for number in own.metadata.get(OCR_PAGES, "").split()}
+    scanned = set(scanned_pages(own))
     for index, text in enumerate(tikas.pages[: len(own.pages)]):
         if text and index not in scanned:
             own.pages[index] = text

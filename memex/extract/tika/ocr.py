@@ -6,10 +6,10 @@ from PIL import Image
 
 from memex.config import Settings
 from memex.errors import MemexError, UnavailableError
-from memex.extract import tika_client
 from memex.extract.ocr.languages import installed_languages
 from memex.extract.ocr.model import Grey, Reading
 from memex.extract.ocr.scripts import shortlist
+from memex.extract.tika import client
 
 
 def read_picture(grey: Grey, settings: Settings) -> Reading:
@@ -21,11 +21,11 @@ def read_picture(grey: Grey, settings: Settings) -> Reading:
         # Otherwise it puts spaces between Chinese characters.
         "X-Tika-OCRpreserveInterwordSpacing": "true",
     }
-    part = tika_client.parse(settings, picture.getvalue(), "text", headers)[0]
-    if error := tika_client.error_of(part):
+    part = client.parse(settings, picture.getvalue(), "text", headers)[0]
+    if error := client.error_of(part):
         raise MemexError(f"The Tika server says: {error.strip().splitlines()[0][:300]}")
-    text = tika_client.text_of(part).strip()
-    if not text and not tika_client.had_ocr(part):
+    text = client.text_of(part).strip()
+    if not text and not client.had_ocr(part):
         raise UnavailableError("The Tika server has no Tesseract.", "Install it there.")
     return Reading(text=text.replace("\f", "\n"))
 

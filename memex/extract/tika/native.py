@@ -1,4 +1,4 @@
-"""Apache Tika: in this process as native code, or on the configured server."""
+"""Tika in this process, as native code."""
 
 import os
 from collections.abc import Iterator
@@ -6,21 +6,16 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from memex.extract.formats import load
 from memex.extract.model import Extraction, Job
-from memex.extract.tika_leftovers import in_use, remove_leftovers
-from memex.extract.tika_result import from_tika
+from memex.extract.tika.leftovers import in_use, remove_leftovers
+from memex.extract.tika.result import from_tika, text_limit
 
-_MAX_JAVA_INT = 2**31 - 1
 # What the binding's strings make of a character past U+FFFF, such as an emoji.
 _MANGLED = "\ufffd" * 6
 
 
 def read(job: Job) -> Extraction:
-    if job.settings.tika.url:
-        return load("tika_server.read")(job)  # type: ignore[no-any-return]
-    # Some text past the limit shows that it was cut.
-    limit = min(job.settings.limits.text_characters + 1000, _MAX_JAVA_INT)
+    limit = text_limit(job)
     extractor = _extractor().set_extract_string_max_length(limit)
     with _no_programs(), in_use():
         try:

@@ -4,15 +4,16 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from memex.extract.model import Extraction
+from memex.extract.model import Extraction, Job, collapse
 
+_MAX_JAVA_INT = 2**31 - 1
 # These describe the call, not the file.
 _ABOUT_THE_CALL = ("resourceName", "Content-Length", "X-TIKA:", "tk:")
 
 
-def collapse(metadata: Mapping[str, Any]) -> dict[str, Any]:
-    """As in Tika's JSON, a key has a list only if it has several values."""
-    return {k: v[0] if isinstance(v, list) and len(v) == 1 else v for k, v in metadata.items()}
+def text_limit(job: Job) -> int:
+    """The characters to ask for: some past the limit show that the text was cut."""
+    return min(job.settings.limits.text_characters + 1000, _MAX_JAVA_INT)
 
 
 def from_tika(text: str, metadata: Mapping[str, Any], error: str | None = None) -> Extraction:
