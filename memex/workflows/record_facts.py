@@ -50,17 +50,21 @@ def facts_of(key: str, fields: Fields, date_order: str) -> Fields:
 def _candidates(names: tuple[str, ...]) -> list[tuple[str, str]]:
     """Each role with the fields that may fill it. Most records of a load have the same names."""
     ranked = sorted(
-        (role, name) for name in names if isinstance(name, str) and (role := _role(name))
+        (role, place, name)
+        for place, name in enumerate(names)
+        if isinstance(name, str) and (role := _role(name))
     )
-    return [(role, name) for (role, _), name in ranked]
+    return [(role[0], name) for role, _, name in ranked]
 
 
 @lru_cache(maxsize=4096)
-def _role(name: str) -> tuple[str, int] | None:
+def _role(name: str) -> tuple[str, int, bool] | None:
+    """With its rank. Of `title` and `series.title`, the first is the record's own."""
     if marc := _MARC_TAG.fullmatch(name):
-        return _ROLES.get(marc[1])
-    last = re.split("[/#:.]", name)[-1]
-    return _ROLES.get(re.sub(r"[\s_-]", "", last).lower())
+        name = marc[1]
+    local = re.split("[/#:]", name)[-1]
+    found = _ROLES.get(re.sub(r"[\s_-]", "", local.rpartition(".")[2]).lower())
+    return found and (*found, "." in local)
 
 
 def _first(value: Any) -> str:

@@ -236,6 +236,8 @@ def test_a_long_load_is_indexed_and_viewed_in_full(tmp_path, monkeypatch):
         ({"http://x/ns#label": [{"@value": "Haus", "@language": "de"}]}, {"title": "Haus"}),
         ({"dc:creator": [{"@id": "http://x/1"}, {"name": "Ann"}]}, {"authors": ["Ann"]}),
         ({"tags": "a, #b"}, {"tags": ["a", "b"]}),
+        ({"series.title": "Other", "title": "Own"}, {"title": "Own"}),
+        ({"z.date": "2001", "a.date": "2002"}, {"date": "2001-01-01"}),
         ({"pubDate": "Tue, 10 Jun 2003 04:00:00 GMT"}, {"date": "2003-06-10"}),
         ({"Created At": "2003-06-10T23:00:00-05:00"}, {"date": "2003-06-10"}),
         ({"date": "24.12.2019"}, {"date": "2019-12-24"}),
