@@ -162,3 +162,10 @@ def test_the_trash_lists_only_the_latest_when_asked(tmp_path):
             memex.rm(record_id("rows", key))
         assert [each["title"] for each in memex.trash(2)] == ["a", "c"]
         assert [each["title"] for each in memex.trash()] == ["a", "c", "b"]
+
+
+def test_a_typed_comma_separates_tags(memex, home):
+    memex.tag(RECIPE, ["Smith, John"])
+    before = set(memex.get(RECIPE)["tags"]) - {"Smith, John"}
+    (tagged,) = run_json(home, "tag", RECIPE, "oak, elm,", "--remove", "smith, john")["documents"]
+    assert set(tagged["tags"]) == before | {"oak", "elm"}
