@@ -154,7 +154,10 @@ class Document(Struct, kw_only=True, gc=False):
     @property
     def source(self) -> Source:
         """The source that names the document: the first that still holds it."""
-        return next((source for source in self.sources if not source.replaced), self.sources[0])
+        for source in self.sources:
+            if not source.replaced:
+                return source
+        return self.sources[0]
 
     @property
     def file_name(self) -> str:
@@ -162,13 +165,14 @@ class Document(Struct, kw_only=True, gc=False):
 
     @property
     def parents(self) -> list[str]:
-        return list(dict.fromkeys(source.parent for source in self.sources if source.parent))
+        return list({source.parent: None for source in self.sources if source.parent})
 
     @property
     def tags(self) -> list[str]:
         tags = {tag for source in self.sources for tag in source.tags}
         for layer in (self.layers.extracted, self.layers.rules, self.layers.user):
-            tags = tags.union(layer.get("tags", ())).difference(layer.get("removed_tags", ()))
+            tags.update(layer.get("tags", ()))
+            tags.difference_update(layer.get("removed_tags", ()))
         return sorted(tags)
 
     def retag(self, add: list[str], remove: list[str]) -> None:
@@ -204,7 +208,9 @@ class Document(Struct, kw_only=True, gc=False):
             merged |= {"date": self.added[:10], "date_source": "added", **self.record.shown()}
         for label in Layers.__struct_fields__:
             layer = getattr(self.layers, label)
-            merged.update((key, value) for key, value in layer.items() if key not in FIXED_FIELDS)
+            if not FIXED_FIELDS.isdisjoint(layer):
+                layer = {key: value for key, value in layer.items() if key not in FIXED_FIELDS}
+            merged |= layer
             if "date" in layer:
                 merged["date_source"] = layer.get("date_source", label)
         merged.pop("removed_tags", None)

@@ -11,11 +11,11 @@ from memex.archive import layout
 from memex.archive.commit import Journal
 from memex.archive.disk import Disk
 from memex.archive.mounts import require_mounted
-from memex.archive.reader import ArchiveReader, Identity
+from memex.archive.reader import LOST, ArchiveReader, Identity
 from memex.archive.record_pieces import text_of
 from memex.config import Home
 from memex.document import FORMAT, Document
-from memex.errors import ArchiveError
+from memex.errors import ArchiveError, UnavailableError, describe
 from memex.files.locks import locked
 
 
@@ -36,23 +36,36 @@ class Archive(ArchiveReader):
 
     @property
     def uuid(self) -> str:
-        """Read anew each time, since the disk may have gone."""
-        identity = self.identity()
-        if identity is None:
-            raise self._missing()
-        return identity.uuid
+        return self.require_present().uuid
 
     @property
     def is_new_to_home(self) -> bool:
         return not self._memory.exists()
 
+    def require_present(self) -> Identity:
+        """Read anew each time, since the disk may have gone."""
+        try:
+            identity = self.identity()
+        except OSError as error:
+            raise UnavailableError(describe(error), "Check the archive's disk.") from error
+        if identity is None:
+            raise self._missing()
+        return identity
+
     def text(self, id: str) -> str:
+        """Raises OSError only if the text itself is lost or rotten, which `verify` reports."""
+        with suppress(OSError):
+            return super().text(id)
+        if (found := self.find_record(id)) and found.record:
+            return text_of(found.record)
+        self.require_present()
+        # Once more, as the disk may just have come back.
         try:
             return super().text(id)
-        except FileNotFoundError:
-            if (found := self.find_record(id)) and found.record:
-                return text_of(found.record)
-            raise
+        except OSError as error:
+            if error.errno in LOST:
+                raise
+            raise UnavailableError(describe(error)) from error
 
     def metadata(self, id: str) -> dict[str, Any]:
         found = self.find_record(id)

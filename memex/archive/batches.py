@@ -56,7 +56,7 @@ def line_of(document: Document) -> bytes:
 
 
 def parse_line(line: bytes) -> Document:
-    """Quicker than `Document.parse`, for a line that the catalog has accepted."""
+    """Quicker than `Document.parse`, for what the catalog has accepted."""
     return _decode(line)
 
 

@@ -66,11 +66,10 @@ class Commit:
     def remove_batch(self, name: str) -> None:
         self.intent.removed_pieces.append(batches.relative(name))
 
-    def remove_document(self, id: str, tombstone: bytes | None) -> None:
-        if tombstone:
-            self._write(layout.tombstone(id), tombstone, self.intent.pieces)
+    def remove_document(self, id: str, stone: layout.Tombstone | None) -> None:
+        if stone:
+            self._write(layout.tombstone(id), msgspec.json.encode(stone), self.intent.pieces)
         self.intent.removed_marks.append(layout.piece(id, layout.MARK))
-        self.remove_pieces(id, ("", *layout.DERIVED))
         self.intent.ids.append(id)
 
     def remove_pieces(self, id: str, suffixes: Iterable[str]) -> None:

@@ -20,6 +20,7 @@ SETTINGS = "settings.toml"
 SEARCHES = "searches.json"
 RULES = "rules.fix"
 FEEDS = "feeds.json"
+COUCHDB = "couchdb"
 REMOVED = "removed"
 INCOMING = ".incoming"
 HEAD = "last-commit"
@@ -45,8 +46,12 @@ class Tombstone(msgspec.Struct, omit_defaults=True):
     identity: str | None = None
 
 
+def new_tombstone(*, purged: bool, identity: str | None = None) -> Tombstone:
+    return Tombstone(FORMAT, datetime.now().astimezone(), purged, identity)
+
+
 def tombstone_content(*, purged: bool, identity: str | None = None) -> bytes:
-    return msgspec.json.encode(Tombstone(FORMAT, datetime.now().astimezone(), purged, identity))
+    return msgspec.json.encode(new_tombstone(purged=purged, identity=identity))
 
 
 def digest(path: str | os.PathLike[str]) -> str | None:

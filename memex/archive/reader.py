@@ -14,6 +14,9 @@ from memex.archive import batches, layout, marks
 from memex.document import FORMAT, Document, refuse_newer
 from memex.errors import ArchiveError
 
+# How a file fails that is missing or lies on a bad sector. Other errors may pass.
+LOST = (errno.ENOENT, errno.EIO)
+
 
 class Identity(msgspec.Struct):
     format: int
@@ -111,7 +114,7 @@ class ArchiveReader:
         try:
             return self._read(relative)
         except OSError as error:
-            if error.errno not in (errno.ENOENT, errno.EIO):
+            if error.errno not in LOST:
                 raise
             return b""
 

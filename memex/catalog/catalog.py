@@ -1,20 +1,21 @@
 """Look documents up, and record their changes. Writers hold the archive's lock."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from itertools import starmap
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
-from memex.archive.batches import parse_line
-from memex.catalog.database import Database, insert_all, is_damage
+from memex.archive.layout import Tombstone
+from memex.catalog.database import AMONG, Database, is_damage, listed, parse_body
 from memex.catalog.follower import Change, Position
 from memex.catalog.known_files import KnownFiles
 from memex.catalog.records import Filed, RecordTable
 from memex.catalog.ties import Tie, ties_of
-from memex.catalog.views import View
+from memex.catalog.view_table import ViewTable
 from memex.catalog.work import WorkQueue
 from memex.document import Document, Status
 from memex.errors import NotFoundError, UsageError
@@ -25,7 +26,6 @@ _TIED = "SELECT id FROM ties WHERE kind = ? AND value = ? LIMIT ?"
 _UNTIE = "DELETE FROM ties WHERE kind = ? AND value = ? AND id = ?"
 # The view rows of more records than this wait until a view is asked for.
 _FEW_RECORDS = 20
-_UNVIEWED = "unviewed "
 # Of records, in one portion of the change feed.
 _FEED_BYTES = 32 << 20
 
@@ -37,15 +37,13 @@ class _Meta(dict[str, str]):
 
 
 class Catalog:
-    def __init__(self, path: Path, views: dict[str, View]) -> None:
+    def __init__(self, path: Path) -> None:
         self.database = Database(path)
-        self.views = views
+        self.execute = self.database.execute
+        self.views = ViewTable(self.database)
         self.files = KnownFiles(self.database)
         self.work = WorkQueue(self.database)
         self.records = RecordTable(self.database)
-
-    def execute(self, sql: str, *values: Any) -> sqlite3.Cursor:
-        return self.database.connection.execute(sql, values)
 
     def meta(self) -> dict[str, str]:
         """What this build was made from; empty if there is no usable build."""
@@ -63,6 +61,12 @@ class Catalog:
 
     def get(self, id: str) -> Document | None:
         return next(self._documents("id = ?", id), None)
+
+    def get_all(self, ids: Iterable[str]) -> dict[str, Document]:
+        """Those that exist, in the order given."""
+        wanted = list(ids)
+        found = {each.id: each for each in self._documents(AMONG, listed(wanted))}
+        return {id: found[id] for id in wanted if id in found}
 
     def state(self, id: str) -> State | None:
         row = self.execute("SELECT state FROM documents WHERE id = ?", id).fetchone()
@@ -123,7 +127,9 @@ class Catalog:
     def with_members(self, ids: Iterable[str]) -> list[str]:
         """These documents, and all members, at any depth, that have no other source."""
         found = dict.fromkeys(ids)
-        containers = list(found)
+        parents = "SELECT value AS id FROM ties WHERE kind = 'parent'"
+        sql = f"SELECT DISTINCT id FROM ({parents}) WHERE {AMONG}"
+        containers = [id for (id,) in self.execute(sql, listed(found))]
         while containers:
             for child in filter(None, map(self.get, self.children(containers.pop()))):
                 if child.id not in found and all(each.parent in found for each in child.sources):
@@ -156,7 +162,7 @@ class Catalog:
         sql = "SELECT seq, id, state, body, batch FROM documents WHERE seq > ? ORDER BY seq"
         with closing(self.execute(sql, after)) as rows:
             for seq, id, state, body, batch in rows:
-                document = body and (parse_line(body) if batch else Document.parse(body))
+                document = body and parse_body(body, batch)
                 changes.append(Change(id, document, state == "purged"))
                 after, room = seq, room - (1 if batch else records_per_file)
                 size += len(body) if batch else 0
@@ -172,8 +178,9 @@ class Catalog:
         )
 
     def put(self, document: Document) -> State | None:
-        """Returns the state that it had before."""
-        before = self._unlist(document.id)
+        """List a file, but for its view rows. Returns the state that it had before."""
+        if before := self.state(document.id):
+            self._unlist([document.id])
         state = "trashed" if document.trashed else "visible" if document.visible else "superseded"
         identity = document.layers.extracted.get("identity")
         self.execute(
@@ -181,91 +188,52 @@ class Catalog:
             *(document.id, state, document.status, document.size, identity),
             msgspec.json.encode(document),
         )
-        insert_all(self.database.connection, "ties", _ties(document))
-        self._insert_view_rows(self.views.values(), [document])
+        self.database.insert_all("ties", _ties([document]))
         if document.status == "pending":
             self.work.enqueue(document)
         return before
 
     def put_records(self, records: Sequence[Filed], number: int, replaced: Collection[str]) -> None:
         """List records of one batch. `replaced` names at least those that are listed already."""
-        db = self.database.connection
         if replaced:
-            self._unlist_records(replaced)
+            self._unlist(replaced)
         if len(records) > _FEW_RECORDS:
-            first = self._last_seq() + 1
-            marks = [(_UNVIEWED + name, first) for name in self.views]
-            db.executemany("INSERT OR IGNORE INTO meta VALUES (?, ?)", marks)
+            self.views.open_gaps(self._last_seq() + 1)
         else:
-            complete = [v for name, v in self.views.items() if self.first_unviewed(name) is None]
-            self._insert_view_rows(complete, (parse_line(line) for _, line in records))
+            self.views.insert_records(parse_body(line, number) for _, line in records)
         self.records.insert(records, number)
         edited = (document for document, _ in records if document.layers.user)
-        insert_all(db, "ties", (tie for document in edited for tie in _ties(document)))
+        self.database.insert_all("ties", _ties(edited))
 
-    def first_unviewed(self, view: str) -> int | None:
-        """The seq from which a view may lack rows."""
-        row = self.execute("SELECT value FROM meta WHERE name = ?", _UNVIEWED + view).fetchone()
-        return int(row[0]) if row else None
-
-    def complete_view(self, view: View) -> None:
-        if first := self.first_unviewed(view.name):
-            self._insert_view_rows([view], self._documents("seq >= ?", first))
-            self.execute("DELETE FROM meta WHERE name = ?", _UNVIEWED + view.name)
-
-    def forget_view_rows(self) -> None:
-        """Each view is made again when it is next asked for."""
-        self.execute("DELETE FROM view_rows")
-        self.execute("DELETE FROM meta WHERE name GLOB ?", f"{_UNVIEWED}*")
-        self.set_meta(**{_UNVIEWED + name: "1" for name in self.views})
-
-    def remove(self, id: str, *, purged: bool, identity: str | None = None) -> None:
+    def remove(self, stones: Mapping[str, Tombstone | None]) -> None:
         """The identity of a purged message keeps other copies of it out too."""
-        self._unlist(id)
-        state = "purged" if purged else "dropped"
-        self.execute(
-            "REPLACE INTO documents (id, state, identity) VALUES (?, ?, ?)", id, state, identity
-        )
-        self.work.finish(id)
-        if purged:
+        self._unlist(stones)
+        rows = [
+            (id, "purged" if stone and stone.purged else "dropped", stone and stone.identity)
+            for id, stone in stones.items()
+        ]
+        sql = "REPLACE INTO documents (id, state, identity) VALUES (?, ?, ?)"
+        self.database.connection.executemany(sql, rows)
+        self.execute(f"DELETE FROM work WHERE {AMONG}", listed(stones))
+        if any(state == "purged" for _, state, _ in rows):
             self.set_meta(scrub="due")
 
-    def _unlist(self, id: str) -> State | None:
-        from memex.catalog.view_rows import delete_rows
-
-        row = self.execute("SELECT state, body FROM documents WHERE id = ?", id).fetchone()
-        if row and row[1]:
-            db, earlier = self.database.connection, Document.parse(row[1])
-            db.executemany(_UNTIE, _ties(earlier))
-            delete_rows(db, self.views.values(), earlier)
-            if earlier.record:
-                self.records.unlink([earlier])
-        return row[0] if row else None
-
-    def _unlist_records(self, ids: Collection[str]) -> None:
-        from memex.catalog.view_rows import delete_rows
-
-        db, earlier = self.database.connection, self.records.with_seqs(ids)
-        firsts = [(view, self.first_unviewed(name)) for name, view in self.views.items()]
+    def _unlist(self, ids: Collection[str]) -> None:
+        """Delete all rows that are derived from these documents."""
+        sql = f"SELECT seq, body, batch FROM documents WHERE body NOT NULL AND {AMONG}"
+        rows = self.execute(sql, listed(ids))
+        earlier = {seq: parse_body(body, batch) for seq, body, batch in rows}
+        self.database.connection.executemany(_UNTIE, _ties(earlier.values()))
+        self.views.delete(earlier)
         self.records.unlink(earlier.values())
-        for seq, document in earlier.items():
-            if document.layers.user:
-                db.executemany(_UNTIE, _ties(document))
-            if views := [view for view, first in firsts if first is None or seq < first]:
-                delete_rows(db, views, document)
-
-    def _insert_view_rows(self, views: Collection[View], documents: Iterable[Document]) -> None:
-        from memex.catalog.view_rows import insert_rows
-
-        insert_rows(self.database.connection, views, documents)
 
     def _last_seq(self) -> int:
         return int(self.execute("SELECT coalesce(max(seq), 0) FROM documents").fetchone()[0])
 
     def _documents(self, where: str, *values: Any) -> Iterator[Document]:
-        rows = self.execute(f"SELECT body FROM documents WHERE body NOT NULL AND {where}", *values)
-        return (Document.parse(body) for (body,) in rows)
+        sql = f"SELECT body, batch FROM documents WHERE body NOT NULL AND {where}"
+        return starmap(parse_body, self.execute(sql, *values))
 
 
-def _ties(document: Document) -> list[tuple[Tie, str, str]]:
-    return [(kind, value, document.id) for kind, value in ties_of(document)]
+def _ties(documents: Iterable[Document]) -> list[tuple[Tie, str, str]]:
+    return [(kind, value, each.id) for each in documents for kind, value in ties_of(each)]

@@ -1,28 +1,31 @@
 """Turn a JSON key into bytes that sort in CouchDB's view order."""
 
 import struct
-from functools import lru_cache
+from functools import cache
 from typing import Any
 
-import icu
-
-# Sort keys change with ICU, so stored ones are good for one version only.
-VERSION: str = icu.ICU_VERSION
-
 _END, _NULL, _FALSE, _TRUE, _NUMBER, _STRING, _ARRAY, _OBJECT = (bytes([n]) for n in range(8))
-_COLLATOR = icu.Collator.createInstance(icu.Locale.getRoot())
+
+
+def icu_version() -> str:
+    """Sort keys change with ICU, so stored ones are good for one version only."""
+    import icu
+
+    return str(icu.ICU_VERSION)
 
 
 def sort_key(key: Any) -> bytes:
     match key:
         case str():
-            return _string_key(key)
+            # ICU ends each key with its only zero byte, so a prefix sorts first.
+            return _STRING + bytes(_collator().getSortKey(key))
         case None:
             return _NULL
         case bool():
             return _TRUE if key else _FALSE
         case int() | float():
-            (bits,) = struct.unpack(">Q", struct.pack(">d", key + 0.0))
+            # By way of text, an integer beyond all floats is infinite, as in JavaScript.
+            (bits,) = struct.unpack(">Q", struct.pack(">d", float(str(key)) + 0.0))
             return _NUMBER + int(bits ^ (2**64 - 1 if bits >> 63 else 2**63)).to_bytes(8)
         case dict():
             return _OBJECT + b"".join(sort_key(k) + sort_key(v) for k, v in key.items()) + _END
@@ -30,7 +33,8 @@ def sort_key(key: Any) -> bytes:
             return _ARRAY + b"".join(map(sort_key, key)) + _END
 
 
-@lru_cache(maxsize=1024)
-def _string_key(text: str) -> bytes:
-    # ICU ends each key with its only zero byte, so a prefix sorts first.
-    return _STRING + bytes(_COLLATOR.getSortKey(text))
+@cache
+def _collator() -> Any:
+    import icu
+
+    return icu.Collator.createInstance(icu.Locale.getRoot())

@@ -1,6 +1,5 @@
 """Move a follower along the change feed, and keep a note of how it fares."""
 
-import itertools
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from contextlib import contextmanager
 import msgspec
 from msgspec import Struct
 
+from memex.catalog.batched import batched
 from memex.catalog.follower import Change, Follower, Position
 from memex.catalog.store import Store
 from memex.document import Progress, no_progress
@@ -31,7 +31,9 @@ class Following:
     def __init__(self, store: Store, follower: Follower) -> None:
         self.follower = follower
         self._store = store
-        label = follower.name.replace("%", "%25").replace("/", "%2F")[-200:]
+        escaped = follower.name.replace("%", "%25").replace("/", "%2F")
+        # A file's name is limited in bytes.
+        label = escaped.encode(errors="replace")[-200:].decode(errors="ignore")
         self._lock = store.home.locks / f"follower-{label}"
         self._note = store.home.index / f"follower-{label}.json"
 
@@ -72,7 +74,7 @@ class Following:
         """Send documents again that the target has lost or holds wrongly."""
         with self.turn() as note:
             if note and (position := self.follower.position()):
-                for batch in self._batches(ids):
+                for batch in batched(ids, self.follower.batch_size):
                     self._apply([self._change(id) for id in batch], position, note)
 
     @contextmanager
@@ -128,17 +130,12 @@ class Following:
         """Remove what the catalog does not know; the feed from its start brings all the rest."""
         note.refused, note.sent = {}, 0
         unknown = [id for id in self.follower.ids() if self._store.catalog.state(id) is None]
-        for batch in self._batches(unknown):
+        for batch in batched(unknown, self.follower.batch_size):
             # No epoch yet: a crash here must repeat the comparison.
             self._apply([Change(id, None) for id in batch], Position(end.archive, "", 0), note)
         start = Position(end.archive, end.epoch, 0)
         self._apply([], start, note)
         return start
-
-    def _batches(self, ids: Iterable[str]) -> Iterator[list[str]]:
-        rest = iter(ids)
-        while batch := list(itertools.islice(rest, self.follower.batch_size)):
-            yield batch
 
     def _change(self, id: str) -> Change:
         catalog = self._store.catalog

@@ -12,17 +12,17 @@ log = logging.getLogger(__name__)
 
 
 def catch_up(catalog: Catalog, archive: ArchiveReader, intent: Intent) -> None:
-    removed = set(intent.removed_marks)
+    gone = set(intent.removed_marks)
+    removed = {id for id in intent.ids if layout.piece(id, layout.MARK) in gone}
     with catalog.database.transaction():
         for name in _batches_among(intent.marks):
             _read_batch(catalog, archive, name)
         for name in _batches_among(intent.removed_pieces):
             catalog.records.forget_batch(name)
+        catalog.remove({id: archive.tombstone(id) for id in removed})
         for id in intent.ids:
-            if layout.piece(id, layout.MARK) in removed:
-                _bury(catalog, id, archive.tombstone(id))
-            elif document := archive.document(id):
-                catalog.put(document)
+            if id not in removed and (document := archive.document(id)):
+                _put(catalog, document)
         catalog.set_meta(head=intent.token)
 
 
@@ -36,7 +36,7 @@ def refill(
     # A lost mark is for `verify` to report. But an older copy of the archive never had it.
     lost = {id for id in files - marked if was_in_step or archive.original(id).exists()}
     ids, found = sorted(marked | lost), set()
-    for table in ("ties", "refs", "view_rows", "files", "work", "expansion"):
+    for table in ("ties", "refs", "files", "work", "expansion"):
         catalog.execute(f"DELETE FROM {table}")
     catalog.execute("DELETE FROM documents WHERE body IS NULL")
     for done, id in enumerate(ids, 1):
@@ -44,14 +44,13 @@ def refill(
             log.warning("%s is damaged. Run `memex verify --repair`.", id)
             document = catalog.get(id) or archive.document(id, salvage=True)
         if document and not _is_buried(document, tombstones):
-            catalog.put(document)
+            _put(catalog, document)
             found.add(id)
         progress("Cataloguing", done, len(ids))
     found |= _refill_records(catalog, archive, tombstones, progress, was_in_step=was_in_step)
     for id in listed - found:
         catalog.execute("DELETE FROM documents WHERE id = ?", id)
-    for id in sorted(tombstones.keys() - found):
-        _bury(catalog, id, tombstones[id])
+    catalog.remove({id: stone for id, stone in tombstones.items() if id not in found})
 
 
 def _refill_records(
@@ -109,7 +108,6 @@ def _is_buried(document: Document, tombstones: dict[str, layout.Tombstone]) -> b
     return stone is not None and stone.removed.timestamp() >= epoch_seconds(document.added)
 
 
-def _bury(catalog: Catalog, id: str, stone: layout.Tombstone | None) -> None:
-    catalog.remove(
-        id, purged=bool(stone and stone.purged), identity=stone.identity if stone else None
-    )
+def _put(catalog: Catalog, document: Document) -> None:
+    catalog.put(document)
+    catalog.views.insert_files([document])

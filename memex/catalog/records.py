@@ -1,45 +1,34 @@
 """The catalog's side of records: which batch holds each, and who refers to whom."""
 
-import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Any
-
-import msgspec
 
 from memex.archive import batches
-from memex.catalog.database import Database, insert_all
+from memex.catalog.database import AMONG, Database, listed, parse_body
 from memex.document import Document
 
 # A record, and its line in a batch.
 Filed = tuple[Document, bytes]
 
-_AMONG = "id IN (SELECT value FROM json_each(?))"
-
 
 class RecordTable:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self._execute = database, database.execute
 
     def get(self, id: str) -> Document | None:
         """None also for a document that is a file."""
-        row = self._execute("SELECT body FROM documents WHERE id = ? AND batch", id).fetchone()
-        return batches.parse_line(checked(row[0])) if row else None
+        sql = "SELECT body, batch FROM documents WHERE id = ? AND batch"
+        row = self._execute(sql, id).fetchone()
+        return parse_body(*row) if row else None
 
     def look_up(self, ids: Collection[str]) -> dict[str, Document | None]:
         """Those that the catalog knows, with None for one that was purged."""
-        rows = self._execute(f"SELECT id, body FROM documents WHERE {_AMONG}", _listed(ids))
-        return {id: batches.parse_line(checked(body)) if body else None for id, body in rows}
+        rows = self._execute(f"SELECT id, body, batch FROM documents WHERE {AMONG}", listed(ids))
+        return {id: parse_body(body, batch) if body else None for id, body, batch in rows}
 
     def shown_lines(self, ids: Collection[str]) -> dict[str, bytes | None]:
         """The line of each that the catalog knows, with None for one that is trashed or purged."""
-        sql = f"SELECT id, iif(state = 'visible', body, NULL) FROM documents WHERE {_AMONG}"
-        return dict(self._execute(sql, _listed(ids)))
-
-    def with_seqs(self, ids: Collection[str]) -> dict[int, Document]:
-        rows = self._execute(
-            f"SELECT seq, body FROM documents WHERE batch AND {_AMONG}", _listed(ids)
-        )
-        return {seq: batches.parse_line(body) for seq, body in rows}
+        sql = f"SELECT id, iif(state = 'visible', body, NULL) FROM documents WHERE {AMONG}"
+        return dict(self._execute(sql, listed(ids)))
 
     def ids(self, number: int | None = None) -> set[str]:
         """Of all records, or of those whose latest state lies in one batch."""
@@ -48,13 +37,13 @@ class RecordTable:
 
     def numbers(self, ids: Collection[str]) -> dict[str, int]:
         """The batch that holds the latest state of each."""
-        sql = f"SELECT id, batch FROM documents WHERE batch AND {_AMONG}"
-        return dict(self._execute(sql, _listed(ids)))
+        sql = f"SELECT id, batch FROM documents WHERE batch AND {AMONG}"
+        return dict(self._execute(sql, listed(ids)))
 
     def placed(self, ids: Collection[str]) -> dict[str, tuple[int, bytes | None]]:
         """The batch and line of each that is known; 0 and None for one that was purged."""
-        sql = f"SELECT id, coalesce(batch, 0), body FROM documents WHERE {_AMONG}"
-        return {id: (number, line) for id, number, line in self._execute(sql, _listed(ids))}
+        sql = f"SELECT id, coalesce(batch, 0), body FROM documents WHERE {AMONG}"
+        return {id: (number, line) for id, number, line in self._execute(sql, listed(ids))}
 
     def lines(self, number: int) -> list[bytes]:
         rows = self._execute("SELECT body FROM documents WHERE batch = ? ORDER BY seq", number)
@@ -78,10 +67,8 @@ class RecordTable:
         sql = "SELECT source FROM refs WHERE target = ? LIMIT ?"
         for (source,) in self._execute(sql, _short(id), limit).fetchall():
             start = f"{source:015x}"
-            sql = "SELECT body FROM documents WHERE id > ? AND id < ? AND batch"
-            yield from (
-                batches.parse_line(body) for (body,) in self._execute(sql, start, f"{start}g")
-            )
+            sql = "SELECT body, batch FROM documents WHERE id > ? AND id < ? AND batch"
+            yield from (parse_body(*row) for row in self._execute(sql, start, f"{start}g"))
 
     def insert(self, records: Sequence[Filed], number: int) -> None:
         # In order, neighbouring rows share the pages of the indexes.
@@ -91,21 +78,11 @@ class RecordTable:
             [(d.id, "trashed" if d.trashed else "visible", d.size, line) for d, line in records],
         )
         references = _references(document for document, _ in records)
-        insert_all(db, "refs", sorted(references))
+        self._database.insert_all("refs", sorted(references))
 
     def unlink(self, documents: Iterable[Document]) -> None:
         sql = "DELETE FROM refs WHERE target = ? AND source = ?"
         self._database.connection.executemany(sql, _references(documents))
-
-    def _execute(self, sql: str, *values: Any) -> sqlite3.Cursor:
-        return self._database.connection.execute(sql, values)
-
-
-def checked(line: bytes) -> bytes:
-    """The catalog's copy goes back into the archive with each edit, so it has to be right."""
-    if not batches.is_whole(line):
-        raise msgspec.DecodeError("A record in the catalog does not have its checksum")
-    return line
 
 
 def _references(documents: Iterable[Document]) -> list[tuple[int, int]]:
@@ -119,7 +96,3 @@ def _references(documents: Iterable[Document]) -> list[tuple[int, int]]:
 
 def _short(id: str) -> int:
     return int(id[:15], 16)
-
-
-def _listed(ids: Collection[str]) -> str:
-    return msgspec.json.encode(sorted(ids)).decode()

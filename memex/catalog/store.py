@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-import msgspec
+from msgspec.json import encode
 
 from memex.archive.archive import Archive
 from memex.archive.commit import Commit
@@ -15,7 +15,10 @@ from memex.archive.disk import Disk
 from memex.catalog.catalog import Catalog
 from memex.catalog.database import SCHEMA_VERSION, is_damage
 from memex.catalog.rebuild import catch_up, refill
+from memex.catalog.reserve import keep_reserve
 from memex.catalog.transaction import Transaction
+from memex.catalog.view_query import query_rows
+from memex.catalog.view_table import version_of
 from memex.catalog.views import Row, View, ViewQuery, declared_views
 from memex.config import Home
 from memex.document import Document, Progress, no_progress
@@ -33,7 +36,7 @@ class Store:
         self.home = home
         self.archive = Archive(home, disk)
         self.views = declared_views(home.settings)
-        self.catalog = Catalog(home.index / "catalog.sqlite", self.views)
+        self.catalog = Catalog(home.index / "catalog.sqlite")
         self.archive.find_record = self.catalog.records.get
         # Called after each commit of this process.
         self.listeners: list[Callable[[], None]] = []
@@ -46,7 +49,6 @@ class Store:
         archive, journal = self.archive, self.archive.journal
         with archive.lock():
             self._recover()
-            self._adopt_views()
             transaction = Transaction(archive, self.catalog)
             with self.catalog.database.transaction():
                 yield transaction
@@ -57,28 +59,31 @@ class Store:
                     commit = Commit(archive.disk, folder / "commit", journal.head())
                     transaction.gather(commit)
                     journal.begin(commit)
+                # Had the disk just gone, the files would now lie in its bare mount point.
+                archive.require_present()
                 journal.carry_out(commit.intent)
                 self.catalog.set_meta(head=commit.intent.token)
             journal.finish()
             self._scrub_if_due()
+            keep_reserve(self.home.index)
         for listener in self.listeners:
             listener()
 
     def edit(self, ids: Iterable[str], change: Callable[[Document], None]) -> list[Document]:
         """Let `change` alter each document that exists, in one commit."""
         with self.change() as transaction:
-            documents = list(filter(None, map(transaction.get, dict.fromkeys(ids))))
+            documents = list(transaction.get_all(ids).values())
+            before = list(map(encode, documents))
             for document in documents:
-                before = repr(document)
                 change(document)
-                if repr(document) != before:
-                    transaction.put(document)
+            pairs = zip(documents, before, strict=True)
+            transaction.put_all([each for each, earlier in pairs if encode(each) != earlier])
         return documents
 
-    def refresh(self, *, view: str | None = None) -> None:
+    def refresh(self) -> None:
         """Before reading: mend a catalog that is missing, outdated or cut off by a crash."""
         meta = self.catalog.meta()
-        usable = self._is_ours(meta) and not (view and self._lacks_rows(view, meta))
+        usable = self._is_ours(meta)
         journal = self.archive.journal
         is_settled = usable and meta["head"] == journal.head() and not meta.get("scrub")
         if is_settled and not journal.is_open():
@@ -94,17 +99,14 @@ class Store:
                 if is_damage(error) or not (usable and journal.is_open()):
                     raise
                 log.debug("The last change is not finished: %s", describe(error))
-            if view and self._lacks_rows(view, self.catalog.meta()):
-                self._complete_view(view)
 
     def view(self, name: str, query: ViewQuery) -> list[Row]:
-        from memex.catalog.view_rows import query_rows
-
         if name not in self.views:
             raise NotFoundError(
                 f"There is no view `{name}`.", f"Did you mean `{nearest(name, self.views)}`?"
             )
-        self.refresh(view=name)
+        self.refresh()
+        self._complete(self.views[name])
         return query_rows(self.catalog.database.connection, self.views[name], query)
 
     def rebuild(self, progress: Progress = no_progress) -> None:
@@ -142,7 +144,6 @@ class Store:
         if intent := journal.open_intent():
             journal.carry_out(intent)
             if head in (intent.after, intent.token):
-                self._adopt_views()
                 catch_up(self.catalog, self.archive, intent)
                 head = intent.token
             journal.finish()
@@ -165,39 +166,29 @@ class Store:
         meta, head = catalog.meta(), archive.journal.head()
         if not self._is_ours(meta):
             catalog.database.create()
-        catalog.views = self.views
-        with catalog.database.roomy(), catalog.database.transaction():
+        with catalog.database.transaction():
+            catalog.views.declare(self.views, gap=None)
             refill(catalog, archive, progress, was_in_step=meta.get("head") == head)
-            catalog.set_meta(
-                archive=archive.uuid,
-                schema=SCHEMA_VERSION,
-                epoch=os.urandom(16).hex(),
-                head=head,
-                views=self._view_version(),
-            )
+            epoch = os.urandom(16).hex()
+            catalog.set_meta(archive=archive.uuid, schema=SCHEMA_VERSION, epoch=epoch, head=head)
         if any(catalog.counts()):
             archive.tie_to_home()
 
-    def _adopt_views(self) -> None:
-        """Keep up the views that the catalog has, which a newer process may have declared."""
-        _, self.catalog.views = msgspec.json.decode(
-            self.catalog.meta()["views"], type=tuple[str, dict[str, View]]
-        )
-
-    def _view_version(self) -> str:
-        from memex.catalog.collation import VERSION
-
-        return msgspec.json.encode((VERSION, self.views)).decode()
-
-    def _lacks_rows(self, view: str, meta: dict[str, str]) -> bool:
-        return meta.get("views") != self._view_version() or bool(self.catalog.first_unviewed(view))
-
-    def _complete_view(self, name: str) -> None:
+    def _complete(self, view: View) -> None:
         """Add the rows of records loaded in bulk, or all if the declared views have changed."""
-        catalog = self.catalog
-        with catalog.database.roomy(), catalog.database.transaction():
-            if catalog.meta()["views"] != self._view_version():
-                catalog.views = self.views
-                catalog.forget_view_rows()
-                catalog.set_meta(views=self._view_version())
-            catalog.complete_view(self.views[name])
+        catalog, table, version = self.catalog, self.catalog.views, version_of(self.views)
+
+        def standing() -> tuple[str, str, int | None]:
+            meta = catalog.meta()
+            return meta["epoch"], meta["views"], table.gap(view)
+
+        while (before := standing())[1:] != (version, None):
+            _, declared, gap = before
+            portion = table.portion(view, gap) if gap and declared == version else {}
+            with self.change():
+                if standing() != before:
+                    continue
+                if gap and declared == version:
+                    table.fill(view, gap, portion)
+                else:
+                    table.declare(self.views, gap=1)

@@ -69,8 +69,9 @@ class View(Struct, frozen=True):
     fields: tuple[str, ...]
 
     def keys(self, document: Fields) -> list[Any]:
-        columns = [_values(document, path) for path in self.fields]
-        return columns[0] if len(columns) == 1 else list(map(list, itertools.product(*columns)))
+        if len(self.fields) == 1:
+            return _values(document, self.fields[0])
+        return list(itertools.product(*[_values(document, path) for path in self.fields]))
 
     def javascript(self) -> str:
         """The map function for CouchDB."""
@@ -123,21 +124,19 @@ def declared_views(settings: Settings) -> dict[str, View]:
 def _values(document: Fields, path: str) -> list[Any]:
     found: list[Any] = [document]
     for step in path.split("."):
-        children = [_child(value, step) for value in found]
-        found = [
-            item
-            for child in children
-            for item in (child if isinstance(child, list) else [child])
-            if item is not None
-        ]
+        parents, found = found, []
+        for parent in parents:
+            child = parent.get(step) if isinstance(parent, dict) else _date_part(parent, step)
+            if isinstance(child, list):
+                found += [item for item in child if item is not None]
+            elif child is not None:
+                found.append(child)
     return found
 
 
-def _child(value: Any, step: str) -> Any:
-    if isinstance(value, dict):
-        return value.get(step)
+def _date_part(value: Any, step: str) -> int | None:
     date = _DATE.match(value) if isinstance(value, str) else None
-    return int(date[step]) if date and step in _DATE.groupindex else None
+    return int(date[step]) if date and step in ("year", "month", "day") else None
 
 
 def parse_key(text: str) -> Any:

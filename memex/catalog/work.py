@@ -10,8 +10,9 @@ from memex.document import Document
 
 # Hidden documents wait until they are seen again, and those that lack language data until
 # the installed languages change.
-_WANTED = (
-    "work CROSS JOIN documents USING (id) WHERE state = 'visible' AND languages IS NOT :languages"
+_DUE = (
+    "work CROSS JOIN documents USING (id)"
+    " WHERE state = 'visible' AND languages IS NOT ? AND due <= ?"
 )
 
 
@@ -33,53 +34,42 @@ class Work(Struct):
 
 class WorkQueue:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._execute = database.execute
 
     def enqueue(self, document: Document) -> None:
         pages = document.layers.extracted.get("pages") or 1
-        self._database.connection.execute(
-            "INSERT OR IGNORE INTO work (id, pages) VALUES (?, ?)", (document.id, pages)
-        )
+        self._execute("INSERT OR IGNORE INTO work (id, pages) VALUES (?, ?)", document.id, pages)
 
     def get(self, id: str) -> Work | None:
-        row = self._database.connection.execute("SELECT * FROM work WHERE id = ?", (id,)).fetchone()
+        row = self._execute("SELECT * FROM work WHERE id = ?", id).fetchone()
         return Work(*row) if row else None
 
     def save(self, work: Work) -> None:
-        self._database.connection.execute(
-            "REPLACE INTO work VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", msgspec.structs.astuple(work)
-        )
+        sql = "REPLACE INTO work VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        self._execute(sql, *msgspec.structs.astuple(work))
 
     def finish(self, id: str) -> None:
-        self._database.connection.execute("DELETE FROM work WHERE id = ?", (id,))
+        self._execute("DELETE FROM work WHERE id = ?", id)
 
     def ids(self) -> list[str]:
-        return [id for (id,) in self._database.connection.execute("SELECT id FROM work")]
+        return [id for (id,) in self._execute("SELECT id FROM work")]
 
     def is_empty(self) -> bool:
-        return not self._database.connection.execute("SELECT 1 FROM work LIMIT 1").fetchone()
+        return not self._execute("SELECT 1 FROM work LIMIT 1").fetchone()
 
     def due(self, languages: str, *, urgent: bool, limit: int) -> list[str]:
         """What can be read now, the shortest first."""
-        rows = self._database.connection.execute(
-            f"SELECT id FROM {_WANTED} AND urgent = :urgent AND due <= :now"
-            " ORDER BY pages LIMIT :limit",
-            {"languages": languages, "urgent": urgent, "now": time.time(), "limit": limit},
-        )
-        return [id for (id,) in rows]
+        sql = f"SELECT id FROM {_DUE} AND urgent = ? ORDER BY pages LIMIT ?"
+        return [id for (id,) in self._execute(sql, languages, time.time(), urgent, limit)]
 
     def pages_due(self, languages: str) -> int:
-        (pages,) = self._database.connection.execute(
-            f"SELECT coalesce(sum(pages), 0) FROM {_WANTED} AND due <= :now",
-            {"languages": languages, "now": time.time()},
-        ).fetchone()
-        return int(pages)
+        sql = f"SELECT coalesce(sum(pages), 0) FROM {_DUE}"
+        return int(self._execute(sql, languages, time.time()).fetchone()[0])
 
     def unpacked(self, id: str) -> tuple[int, int]:
         """The bytes and members that have come out of an outermost container."""
         sql = "SELECT bytes, members FROM expansion WHERE id = ?"
-        return self._database.connection.execute(sql, (id,)).fetchone() or (0, 0)
+        return self._execute(sql, id).fetchone() or (0, 0)
 
     def set_unpacked(self, id: str, size: int, members: int) -> None:
-        sql = "REPLACE INTO expansion VALUES (?, ?, ?)"
-        self._database.connection.execute(sql, (id, size, members))
+        self._execute("REPLACE INTO expansion VALUES (?, ?, ?)", id, size, members)

@@ -31,7 +31,7 @@ class Recording(Finding):
         from memex.workflows.indexer import Indexer
         from memex.workflows.records import RecordWriter
 
-        indexer = Indexer(self.home, lambda: self.followers.settle([self.followers.embedded]))
+        indexer = Indexer(self.home)
         writer = RecordWriter(self.store, indexer, collection, merge, revive, report)
         with closing(writer):
             yield writer

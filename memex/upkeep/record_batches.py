@@ -52,9 +52,7 @@ def mend(store: Store, mirrors: list[Mirror]) -> None:
         store.rebuild()
     leftovers = {id for flaw in flaws(store, []) for id in flaw.leftovers}
     with store.change() as transaction:
-        for id in leftovers:
-            if transaction.catalog.state(id) == "purged":
-                transaction.remove(id, purge=True)
+        transaction.remove(*leftovers & transaction.catalog.ids("purged"), purge=True)
 
 
 def _flaw(store: Store, name: str, known: dict[str, bool]) -> Flaw | None:

@@ -11,6 +11,7 @@ from msgspec import Struct
 from memex.archive.layout import digest
 from memex.catalog.catalog import Catalog
 from memex.catalog.following import Following
+from memex.catalog.reserve import spend_reserve
 from memex.catalog.store import Store
 from memex.document import Document, Fields
 from memex.errors import MemexError, describe
@@ -37,11 +38,11 @@ class Purged(Struct):
 
 def with_all_traces(catalog: Catalog, ids: Iterable[str]) -> list[Document]:
     """These documents, the versions that they replaced, and the members of both."""
-    named = list(filter(None, map(catalog.get, ids)))
+    named = catalog.get_all(ids).values()
     current = (document for document in named if not document.superseded)
     earlier = [old for new in current for old in catalog.other_versions(new) if old.superseded]
     everything = catalog.with_members([document.id for document in (*named, *earlier)])
-    return list(filter(None, map(catalog.get, everything)))
+    return list(catalog.get_all(everything).values())
 
 
 def survey(store: Store, doomed: list[Document], mirrors: list[Following]) -> Purged:
@@ -77,18 +78,18 @@ def purge(store: Store, ids: list[str]) -> list[str]:
     """Remove these with all their traces, and say which traces are left for later."""
     from memex.extract.tika.leftovers import remove_leftovers
 
+    spend_reserve(store.home.index)
     with store.change() as transaction:
         # Under the lock, as a container may still be giving up members.
         doomed = {document.id: document for document in with_all_traces(store.catalog, ids)}
         _remove_from_inbox(store, doomed.values())
         trails.forget(transaction, list(doomed.values()))
-        for id in doomed:
-            for child in filter(None, map(transaction.get, store.catalog.children(id))):
-                others = [source for source in child.sources if source.parent not in doomed]
-                if child.id not in doomed and others:
-                    child.sources = others
-                    transaction.put(child)
-            transaction.remove(id, purge=True)
+        members = (child for id in doomed for child in store.catalog.children(id))
+        for child in transaction.get_all(set(members) - doomed.keys()).values():
+            if others := [source for source in child.sources if source.parent not in doomed]:
+                child.sources = others
+                transaction.put(child)
+        transaction.remove(*doomed, purge=True)
         store.catalog.files.forget_documents(list(doomed))
     _remove_from_logs(store, doomed.values())
     sweep(store.home.staging)
@@ -123,15 +124,18 @@ def _lies_in(root: Path, path: Path) -> bool:
 def _remove_from_logs(store: Store, doomed: Iterable[Document]) -> None:
     # A record's key may be a mere number, which most lines have.
     names = {
-        source.name.encode()
+        name.encode()
         for document in doomed
         for source in document.sources
-        if not document.record or len(source.name) >= _SHORTEST_KEY
+        for name in (source.name, *source.former_names)
+        if not document.record or len(name) >= _SHORTEST_KEY
     }
     for path in store.home.path.glob(f"{store.home.log.name}*"):
         # In place, since the daemon has the file open.
         with suppress(FileNotFoundError), open(path, "r+b") as file:
-            lines = [line for line in file if not any(name in line for name in names)]
+            logged = list(filter(file.read().__contains__, names))
+            file.seek(0)
+            lines = [line for line in file if not any(name in line for name in logged)]
             file.seek(0)
             file.writelines(lines)
             file.truncate()

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memex.archive import layout, marks
+from memex.catalog.batched import batched
 from memex.catalog.following import Following
 from memex.catalog.store import Store, Transaction
 from memex.document import Document, timestamp
@@ -15,7 +16,7 @@ from memex.files.staging import Workspace
 from memex.ingest.arrival import displayable, new_source
 from memex.sync.mirror import Mirror
 from memex.upkeep import record_batches
-from memex.upkeep.verify import Finding, Verification, Verifier, batches, is_json
+from memex.upkeep.verify import AT_ONCE, Finding, Verification, Verifier, is_json
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +68,7 @@ class _Mender:
     def mend(self, ids: Iterable[str], *, blank: bool) -> list[str]:
         """Returns those that lack derived pieces. With `blank`, empty ones stand in for these."""
         unread = []
-        for batch in batches(sorted(ids)):
+        for batch in batched(sorted(ids), AT_ONCE):
             with Workspace(self._store.home.staging) as folder:
                 removed = {id for id in batch if self._is_removed(id)}
                 known = self._documents([id for id in batch if id not in removed], folder)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from memex.archive import layout
 from memex.archive.archive import Archive
 from memex.config import Home, without_secrets
-from memex.errors import SettingsError
+from memex.errors import MemexError, SettingsError
 
 log = logging.getLogger(__name__)
 
@@ -19,14 +19,13 @@ def save(home: Home, archive: Archive) -> None:
         return
     import tomli_w
 
-    content, copy = (
-        tomli_w.dumps(without_secrets(home.settings_file)),
-        home.processed / layout.SETTINGS,
-    )
-    # A full disk must not stop the work that the copy only goes along with.
-    with suppress(OSError):
+    content = tomli_w.dumps(without_secrets(home.settings_file))
+    copy = home.processed / layout.SETTINGS
+    # A full or missing disk must not stop the work that the copy only goes along with.
+    with suppress(OSError, MemexError):
         if not copy.exists() or copy.read_bytes() != content.encode():
             with archive.lock():
+                archive.require_present()
                 archive.disk.replace(copy, content.encode())
 
 

@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from memex.archive import layout
 from memex.archive.batches import relative
+from memex.catalog.batched import batched
 from memex.catalog.following import Following
 from memex.catalog.store import Store
 from memex.document import Document, Progress
@@ -30,7 +31,8 @@ Kind = Literal[
 
 _REPAIR = "Run `memex verify --repair`."
 _SUFFIXES = ("", layout.MARK, *layout.DERIVED)
-_BATCH = 200
+# As many as are worth one hold of the archive's lock.
+AT_ONCE = 200
 
 
 class Finding(Struct, frozen=True):
@@ -46,13 +48,6 @@ class Verification(Struct):
     checked: int
     findings: list[Finding]
     repaired: list[Finding] = []
-
-
-def batches(ids: Iterable[str]) -> Iterator[list[str]]:
-    """As many as are worth one hold of the archive's lock."""
-    rest = iter(ids)
-    while batch := list(itertools.islice(rest, _BATCH)):
-        yield batch
 
 
 def is_json(path: Path) -> bool:
@@ -87,7 +82,7 @@ class Verifier:
         """What is wrong with the files of these documents."""
         findings: list[Finding] = []
         # Writers go on meanwhile, so whatever looks wrong is checked again under their lock.
-        for batch in batches(self._suspects(sorted(ids))):
+        for batch in batched(self._suspects(sorted(ids)), AT_ONCE):
             with self._store.change():
                 for id in batch:
                     findings += self._check(id, self._catalog.get(id), self._catalog.state(id))
@@ -110,7 +105,7 @@ class Verifier:
         suspects: list[str] = []
         done = 0
         with ThreadPoolExecutor(2) as threads:
-            for some in batches(ids):
+            for some in batched(ids, AT_ONCE):
                 rows = map(self._catalog.get, some), map(self._catalog.state, some)
                 found = threads.map(lambda *row: any(self._check(*row)), some, *rows)
                 suspects += itertools.compress(some, found)
@@ -150,7 +145,7 @@ class Verifier:
     def _check_other_files(self) -> Iterator[Finding]:
         """Saved searches and the like, which have no hash."""
         root = self._archive.root
-        for path in sorted([*root.glob("[!.]*.json"), *root.glob("???*/[!.]*.json")]):
+        for path in sorted([*root.glob("[!.]*.json"), *root.glob(f"{layout.COUCHDB}/[!.]*.json")]):
             if not is_json(path):
                 remedy = "`memex verify --repair` fetches it from a mirror; or mend or delete it."
                 yield Finding("file", None, displayable(str(path)), "It is damaged.", remedy)

@@ -6,6 +6,7 @@ import msgspec
 
 from memex.archive.layout import digest
 from memex.archive.record_pieces import digest_of
+from memex.catalog.batched import batched
 from memex.catalog.store import Store
 from memex.document import Document, epoch_seconds, record_id
 from memex.errors import UsageError
@@ -26,8 +27,8 @@ def take_back(
             records.append((document, arrival.tags))
         else:
             files.append(arrival)
-    for start in range(0, len(records), _GROUP):
-        for outcome in _store(store, records[start : start + _GROUP], dry_run=dry_run):
+    for group in batched(records, _GROUP):
+        for outcome in _store(store, group, dry_run=dry_run):
             report.count(outcome)
     return files
 

@@ -115,7 +115,7 @@ class RecordWriter:
         has_rules, verdicts = rules.in_force(), Verdicts()
         self._indexer.keep_pace()
         for tries_left in reversed(range(_TRIES)):
-            with store.catalog.database.roomy(), store.change() as transaction:
+            with store.change() as transaction:
                 documents, stored = self._plan(transaction.catalog.records, outcomes, waiting)
                 unjudged = rules.apply(verdicts, documents) if has_rules else []
                 if not (unjudged and tries_left):

@@ -11,11 +11,13 @@ import threading
 import msgspec
 import pytest
 
+from memex import Memex
 from memex.catalog.follower import Follower, Position
 from memex.catalog.following import Following
 from memex.catalog.store import Store
 from memex.config import Home
 from memex.errors import ArchiveError, UnavailableError
+from memex.facade.followers import Followers
 from tests.support.documents import put
 
 
@@ -197,3 +199,16 @@ def test_a_stop_ends_it_after_the_batch(store, target, following):
     target.after_each = stop.set
     following.catch_up(stop)
     assert following.lag() == 3
+
+
+def test_one_registration_gives_a_follower_to_every_command(tmp_path, target, monkeypatch):
+    target.name = "file " + "\N{SNOWMAN}" * 200
+    with Memex(tmp_path / "home") as memex:
+        monkeypatch.setattr(Followers, "outside", [Following(memex.store, target)])
+        kept, purged = put(memex.store, "a", "b")
+        assert memex.status().followers[target.name].lag == 2
+        memex.tag(kept, ["sea"])
+        memex.purge(purged)
+        assert target.load()["tags"] == {kept: ["sea"]}
+        target.path.write_text(json.dumps(target.load() | {"tags": {}}))
+        assert [each.id for each in memex.verify(repair=True).repaired] == [kept]

@@ -4,12 +4,15 @@ import errno
 import os
 import shutil
 import subprocess
+from contextlib import suppress
 
 import pytest
 
 from memex import Memex
 from memex.archive.disk import Disk
-from memex.errors import ArchiveError, describe
+from memex.archive.reader import ArchiveReader
+from memex.catalog.transaction import Transaction
+from memex.errors import ArchiveError, UnavailableError, describe
 from tests.support.documents import put
 from tests.support.inbox import files_in, found, id_of, watching, write
 from tests.support.running import eventually, run, run_json
@@ -45,6 +48,42 @@ def test_an_unmounted_archive_is_an_error_and_the_inbox_waits(tmp_path, leaves_m
         eventually(lambda: len(found(memex, "note")) == 2)
 
 
+@pytest.mark.parametrize("trouble", ["unmounted", "stale"])
+def test_a_disk_that_fails_during_indexing_leaves_no_document_without_text(
+    tmp_path, monkeypatch, trouble
+):
+    read = ArchiveReader._read
+
+    def fail_at_the_text(self, relative):
+        if relative.endswith(".txt") and trouble == "stale":
+            raise OSError(errno.ESTALE, os.strerror(errno.ESTALE))
+        if relative.endswith(".txt") and self.root.exists():
+            self.root.rename(tmp_path / "away")
+        return read(self, relative)
+
+    with Memex(tmp_path / "home") as memex:
+        ids = put(memex.store, "the lighthouse")
+        with monkeypatch.context() as patch, pytest.raises((ArchiveError, UnavailableError)):
+            patch.setattr(ArchiveReader, "_read", fail_at_the_text)
+            memex.followers.embedded.catch_up()
+        if trouble == "unmounted":
+            (tmp_path / "away").rename(memex.home.processed)
+        assert memex.select("lighthouse") == ids
+
+
+def test_a_commit_into_a_bare_mount_point_is_not_confirmed(tmp_path, monkeypatch):
+    gather = Transaction.gather
+
+    def unmount_meanwhile(self, commit):
+        gather(self, commit)
+        memex.home.processed.rename(tmp_path / "away")
+        memex.home.processed.mkdir()
+
+    monkeypatch.setattr(Transaction, "gather", unmount_meanwhile)
+    with Memex(tmp_path / "home") as memex, pytest.raises(ArchiveError, match="disk mounted"):
+        put(memex.store, "a note")
+
+
 def test_the_remedy_for_a_lost_archive_gives_an_empty_memex(tmp_path):
     home = tmp_path / "home"
     run(home, "add", write(tmp_path / "old.txt", "old note"))
@@ -67,7 +106,12 @@ class SmallDisk(Disk):
         (self.folder / "filler").unlink(missing_ok=True)
         self.acts_full = not self.is_real and size is not None
         if self.is_real and size is not None:
-            write(self.folder / "filler", bytes(shutil.disk_usage(self.folder).free - size))
+            # By writing until it is full, since a daemon may be writing too.
+            with open(self.folder / "filler", "wb", buffering=0) as filler:
+                with suppress(OSError):
+                    while True:
+                        filler.write(bytes(1 << 20))
+                filler.truncate(filler.tell() - size)
 
     def write(self, path, chunks, mode=0o600):
         if self.acts_full:
@@ -107,11 +151,26 @@ def test_wherever_the_disk_fills_up_searches_go_on_and_work_resumes(small, monke
         assert refused and memex.verify().findings == []
 
 
-def test_commands_tell_of_a_full_disk(small, tmp_path):
+def test_on_a_full_disk_commands_read_and_a_purge_makes_room(small, tmp_path):
     home = small.folder / "home"
-    id = run_json(home, "add", write(tmp_path / "a.txt", "the first note"))["ids"][0]
+    note, film = write(tmp_path / "a.txt", "the first note"), tmp_path / "film.txt"
+    with Memex(home) as memex:
+        id, large = memex.add([note, write(film, "reel " * 100_000)]).ids
     small.leave_free(0)
     if small.is_real:
+        assert [hit["id"] for hit in run_json(home, "search", "first")["hits"]] == [id]
         assert "disk is full" in run(home, "tag", id, "tax", status=1).stderr
-    small.leave_free(None)
+    run(home, "purge", large, "--yes")
     assert run_json(home, "tag", id, "tax")["documents"][0]["tags"] == ["tax"]
+
+
+def test_a_reader_on_a_full_disk_sees_later_changes_and_writes_again(small):
+    with Memex(small.folder / "home") as memex:
+        (id,) = put(memex.store, "a note")
+        memex.sync()
+    small.leave_free(0)
+    with Memex(small.folder / "home") as first, Memex(small.folder / "home") as second:
+        assert first.get(id)["tags"] == second.get(id)["tags"] == []
+        small.leave_free(None)
+        second.tag(id, ["tax"])
+        assert first.get(id)["tags"] == ["tax"]

@@ -161,4 +161,4 @@ def test_the_story_reaches_every_sync_of_ingest_and_edits(recording):
     }
     unreached = calls - {site[:2] for site in recording.sites}
     # That one only brings the commit's own sync forward, out from under the archive's lock.
-    assert [Path(path).name for path, _ in unreached] == ["stage.py"]
+    assert [Path(path).name for path, _ in unreached] == ["copying.py"]

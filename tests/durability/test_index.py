@@ -1,6 +1,5 @@
 """`index/` is disposable: whatever happens to it, the answers stay the same."""
 
-import gc
 import os
 import random
 import shutil
@@ -49,8 +48,6 @@ def model(tmp_path_factory):
         memex.save_search("Sea", "tag:sea")
         expected = answers(memex)
     assert [len(hits) for hits in expected[0]] == [4, 1, 2, 1, 2, 0, 0, 1]
-    # Connections of ended threads close now, and take their log files along before any copying.
-    gc.collect()
     return folder / "home", expected
 
 

@@ -1,5 +1,6 @@
 """Several processes on one home, and stopping one."""
 
+import glob
 import os
 import signal
 import subprocess
@@ -99,7 +100,8 @@ def test_a_stop_in_mid_copy_is_quick_and_leaves_the_source(home, command, number
     path = write(home / "inbox/film.bin" if command == "watch" else home.parent / "film.bin", b"")
     # Sparse, and too large to be done before the signal.
     os.truncate(path, 4 << 30)
-    stop_when(home, command, path, number, lambda _: any(home.glob("staging/*/large.*")))
+    # Unlike pathlib's, this glob passes over a folder that goes while it looks.
+    stop_when(home, command, path, number, lambda _: glob.glob("staging/*/large.*", root_dir=home))
     assert path.stat().st_size == 4 << 30 and run_json(home, "status")["documents"] == 0
     os.truncate(path, 20 << 20)
     run(home, *(["watch", "--once"] if command == "watch" else ["add", path]))

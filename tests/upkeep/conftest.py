@@ -1,4 +1,3 @@
-import gc
 import shutil
 
 import pytest
@@ -13,8 +12,6 @@ def stocked(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stocked")
     with Memex(folder / "home", disk=QuickDisk()) as memex:
         stock(memex, folder / "files")
-    # Connections of ended threads close now, and take their log files along before any copying.
-    gc.collect()
     return folder / "home"
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from memex import Memex
 from memex.catalog.follower import Change
+from memex.upkeep.verify import Verifier
 from tests.support.inbox import found, write
 from tests.support.papers import BILL, LETTER, RECIPE, TEXTS, contents, flip_a_bit, path_of
 from tests.support.running import run, run_json
@@ -162,3 +163,14 @@ def test_the_command_names_the_file_and_the_remedy(home):
         "Checked 5 documents: 1 problem.",
     ]
     assert [each["id"] for each in run_json(home, "verify", "--repair")["repaired"]] == [BILL]
+
+
+def test_a_commit_in_flight_is_no_damaged_file(memex, monkeypatch):
+    check = Verifier._check_other_files
+
+    def beside_a_writer(self):
+        write(memex.home.processed / f".incoming/{RECIPE}.couchdb.json", '{"half')
+        return check(self)
+
+    monkeypatch.setattr(Verifier, "_check_other_files", beside_a_writer)
+    assert memex.verify().findings == []

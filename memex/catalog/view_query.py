@@ -1,32 +1,17 @@
-"""Keep the views' rows in SQLite, and answer queries as CouchDB would."""
+"""Answer a view query from the catalog's rows, as CouchDB would."""
 
 import itertools
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 from msgspec import UNSET
 
 from memex.catalog.collation import sort_key
-from memex.catalog.database import insert_all
 from memex.catalog.views import Row, View, ViewQuery
 from memex.document import Document
 from memex.errors import UsageError
-
-
-def insert_rows(
-    db: sqlite3.Connection, views: Collection[View], documents: Iterable[Document]
-) -> None:
-    found = (row for document in documents for row in _rows(views, document))
-    insert_all(db, "view_rows", ((*row, msgspec.json.encode(key)) for row, key in found))
-
-
-def delete_rows(db: sqlite3.Connection, views: Iterable[View], document: Document) -> None:
-    db.executemany(
-        "DELETE FROM view_rows WHERE view = ? AND sort = ? AND id = ?",
-        [row for row, _ in _rows(views, document)],
-    )
 
 
 def query_rows(db: sqlite3.Connection, view: View, query: ViewQuery) -> list[Row]:
@@ -47,14 +32,6 @@ def query_rows(db: sqlite3.Connection, view: View, query: ViewQuery) -> list[Row
         row = {"id": id, "key": msgspec.json.decode(key), "value": document.file_name}
         listed.append(row | {"doc": document.fields()} if query.include_docs else row)
     return listed
-
-
-def _rows(views: Iterable[View], document: Document) -> Iterator[tuple[tuple[Any, ...], Any]]:
-    if document.visible:
-        fields = document.fields()
-        for view in views:
-            for key in view.keys(fields):
-                yield (view.name, sort_key(key), document.id), key
 
 
 def _range(view: View, query: ViewQuery) -> tuple[str, list[Any]]:
