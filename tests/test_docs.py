@@ -1,10 +1,12 @@
 import re
+import shlex
 
 import click
 import pytest
 
 from memex import Memex
 from memex.cli import cli
+from memex.config import Home
 from tests.support.shared import CHECKOUT
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
@@ -19,6 +21,14 @@ def commands(group, path=()):
             yield from commands(command, (*path, name))
 
 
+def blocks(language):
+    return re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)
+
+
+def command_lines():
+    return re.findall(r"(?:^|\| |\$\()memex ([^|)\n]+)", "".join(blocks("sh")), re.MULTILINE)
+
+
 def example(page):
     return re.search(r"```python\n(.*?)```", (CHECKOUT / "docs" / page).read_text(), re.DOTALL)[1]
 
@@ -26,6 +36,23 @@ def example(page):
 @pytest.mark.parametrize("command", list(commands(cli)))
 def test_every_command_is_documented(command):
     assert re.search(rf"(`|memex ){command}\b", MANUAL)
+
+
+@pytest.mark.parametrize("line", command_lines())
+def test_every_example_of_a_command_fits_its_options(line):
+    command, words = cli, shlex.split(line, comments=True)
+    while isinstance(command, click.Group):
+        command = command.get_command(click.Context(command), words.pop(0))
+    context = click.Context(command, **command.context_settings | {"ignore_unknown_options": False})
+    _, left_over, _ = command.make_parser(context).parse_args(words)
+    assert left_over == []
+
+
+@pytest.mark.parametrize("block", [each for each in blocks("toml") if "[project" not in each])
+def test_every_example_of_settings_is_accepted(block, tmp_path):
+    defaults = Home(tmp_path).settings
+    (tmp_path / "memex.toml").write_text(block)
+    assert Home(tmp_path).settings != defaults
 
 
 def test_the_library_page_names_all_calls_and_its_example_runs(tmp_path, monkeypatch):

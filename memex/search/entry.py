@@ -1,6 +1,6 @@
 """What both engines keep of a document besides its text."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache
 from os.path import splitext
 from typing import Self
@@ -150,14 +150,11 @@ def _whole(text: str) -> str:
 
 
 def _texts(value: object) -> list[str]:
-    return list(dict.fromkeys(_leaves(value)))
-
-
-def _leaves(value: object) -> Iterator[str]:
+    """The distinct texts and numbers in a value, however deep."""
+    if isinstance(value, str):
+        return [_whole(value)] if value else []
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list | tuple):
-        for item in value:
-            yield from _leaves(item)
-    elif isinstance(value, str | int | float) and not isinstance(value, bool) and value != "":
-        yield _whole(str(value))
+        return list({text: None for item in value for text in _texts(item)}) if value else []
+    return [str(value)] if isinstance(value, int | float) and not isinstance(value, bool) else []
