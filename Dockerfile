@@ -22,8 +22,8 @@ USER 7700:7700
 FROM python:3.11.13-slim-bookworm AS memex
 ARG OCR_LANGUAGES
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends curl libmagic1 openssh-client rsync \
-        tesseract-ocr $(printf 'tesseract-ocr-%s ' osd $OCR_LANGUAGES) \
+    && apt-get install -y --no-install-recommends curl libarchive13 libmagic1 openssh-client \
+        rsync tesseract-ocr $(printf 'tesseract-ocr-%s ' osd $OCR_LANGUAGES) \
     && rm -rf /var/lib/apt/lists/*
 COPY pyproject.toml constraints.txt README.md LICENSE /source/
 COPY memex /source/memex

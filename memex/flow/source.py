@@ -50,6 +50,7 @@ class Source:
             encoding = codec_of(self.encoding or "utf-8")
             encoding = "utf-8-sig" if encoding == "utf-8" else encoding
             self._text = io.TextIOWrapper(self.stream, encoding, newline=newline)
+            # CPython decodes 8 KB at a time otherwise, and joins each line that spans two.
             self._text._CHUNK_SIZE = _BUFFER_BYTES  # type: ignore[attr-defined]
         return self._text
 
