@@ -5,12 +5,14 @@ import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
 
+from memex.catalog.ties import TRAIL_TYPE
 from memex.document import RECORD_TYPE
 from memex.text.spelling import STEMMED
 
 QUOTES = '"“”„«»「」＂'
 
 # A pattern of media types, and what people call them. The first name found labels the facet.
+# Indexes hold these names, so a change needs a new version of both.
 _TYPE_NAMES = {
     r"application/pdf": "pdf",
     r"image/.*": "image images picture photo",
@@ -26,6 +28,7 @@ _TYPE_NAMES = {
     r"text/plain": "txt",
     r"text/.*": "text",
     re.escape(RECORD_TYPE): "record records",
+    re.escape(TRAIL_TYPE): "trail trails",
     r"application/epub\+zip": "ebook epub",
     r"application/(x-)?(zip|tar|gzip|bzip2|xz|7z-compressed|rar|rar-compressed)": "archive",
     r"image/jpeg": "jpg jpeg",
