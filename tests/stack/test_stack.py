@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import requests
 
 from memex.config import Home
-from tests.support.running import daemon, eventually, run
+from tests.support.running import daemon, eventually, run, run_json
 from tests.support.servers import kill, servers_of, stack
 
 
