@@ -28,7 +28,7 @@ def rules_error(store: Store) -> str | None:
 
     checked = _Checked(states)
     try:
-        with Pool(home.settings.limits, home.staging) as pool:
+        with Pool(home.settings.limits, home.staging, idle=store.idle_workers) as pool:
             Rules(store, pool).checked()
     except UsageError as error:
         checked.error = f"{error} {what_runs_instead(rules_copy.read(home) is not None)}"

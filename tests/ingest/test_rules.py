@@ -7,7 +7,6 @@ import pytest
 from memex import Memex, Record
 from memex.errors import UsageError
 from memex.ingest import rules
-from memex.ingest.rules_health import rules_error
 from memex.ingest.rules_layer import verdict_on
 from tests.support.files import zip_file
 from tests.support.inbox import found, id_of, watching, write
@@ -120,15 +119,14 @@ def test_rules_change_nothing_by_only_reading(memex):
 
 
 def test_a_broken_file_is_told_and_checked_once(memex, monkeypatch):
-    memex.status()
-    assert rules_error(memex.store) is None
+    assert memex.status().rules_error is None
     set_rules(memex, "add_feld(a, b)")
-    assert "Did you mean add_field? No rules are run." in rules_error(memex.store)
+    assert "Did you mean add_field? No rules are run." in memex.status().rules_error
     with monkeypatch.context() as patch:
         patch.delattr("memex.workers.pool.Pool")
-        assert "rules.fix:1:1" in rules_error(memex.store)
+        assert "rules.fix:1:1" in memex.status().rules_error
     set_rules(memex, "add_field(a, b)")
-    assert rules_error(memex.store) is None
+    assert memex.status().rules_error is None
 
 
 def test_apply_replaces_what_rules_did_and_keeps_the_users_edits(memex):

@@ -62,6 +62,8 @@ def uniq(path: Path) -> Step:
 
 
 def _unique(array: list[Value]) -> list[Value]:
+    if len(array) < 2:
+        return array
     try:
         return list(dict.fromkeys(array))
     except TypeError:
