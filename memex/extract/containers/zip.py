@@ -39,6 +39,12 @@ class _MemberFile(AESZipExtFile):  # type: ignore[misc]
 class _Zip(pyzipper.AESZipFile):  # type: ignore[misc]
     zipextfile_cls = _MemberFile
 
+    def __init__(self, path: str) -> None:
+        try:
+            super().__init__(path)
+        except pyzipper.BadZipFile:
+            raise MemexError("It is damaged or incomplete: its list of files is lost.") from None
+
 
 def read(job: Job) -> Extraction:
     with _Zip(job.path) as archive:
