@@ -1,12 +1,12 @@
 """Keep a CouchDB database in step with the archive, in both directions."""
 
-import itertools
 from collections.abc import Sequence
 
 import msgspec
 from msgspec.structs import replace
 
 from memex.archive import layout
+from memex.catalog.batched import batched
 from memex.catalog.follower import Change, Follower, Position
 from memex.catalog.store import Store
 from memex.errors import UnavailableError
@@ -80,8 +80,7 @@ class CouchDB(Follower):
         """Compare every document's content; hidden ones belong there too."""
         catalog = self._store.catalog
         wrong = {id for id in self.ids() if catalog.state(id) in (None, "purged", "dropped")}
-        rest = catalog.all()
-        while batch := list(itertools.islice(rest, self.batch_size)):
+        for batch in batched(catalog.all(), self.batch_size):
             wrong.update(self._documents.differing(batch))
         return wrong
 

@@ -16,8 +16,6 @@ from memex.sync.couchdb_edits import BASE
 
 log = logging.getLogger(__name__)
 
-FOLDER = "couchdb"
-
 
 class _Kept(Struct):
     format: int
@@ -30,7 +28,7 @@ class _Kept(Struct):
 class OwnDocuments:
     def __init__(self, store: Store, client: Client) -> None:
         self._archive, self._client = store.archive, client
-        self._folder = store.archive.root / FOLDER
+        self._folder = store.archive.root / layout.COUCHDB
 
     def version(self) -> int:
         """Changes whenever a file does, since each is renamed into place."""
@@ -66,7 +64,7 @@ class OwnDocuments:
 
     def refill(self) -> None:
         """Replicate them to the server, which keeps whatever it has that is newer."""
-        names = (name for name in self._archive.names(FOLDER) if name.endswith(".json"))
+        names = (name for name in self._archive.names(layout.COUCHDB) if name.endswith(".json"))
         for kept in filter(None, map(self._read, names)):
             for id, reason in self._client.write(kept.leaves, new_edits=False)[1].items():
                 log.warning("Could not put %r back. %s", id, reason)

@@ -17,7 +17,6 @@ from memex.catalog.store import Store
 from memex.document import refuse_newer
 from memex.errors import ArchiveError, UnavailableError
 from memex.files.staging import Workspace
-from memex.sync.couchdb_own import FOLDER as COUCHDB_FOLDER
 from memex.sync.mirror_parcel import Parcel, is_sound
 from memex.sync.mirror_places import place_of
 
@@ -209,13 +208,13 @@ class Mirror(Follower):
 
     def _extras_state(self) -> list[int]:
         # Files there are replaced by renames, which change their folder's time.
-        names = (*_LOOSE_FILES, COUCHDB_FOLDER, batches.FOLDER)
+        names = (*_LOOSE_FILES, layout.COUCHDB, batches.FOLDER)
         paths = (self._store.archive.root / name for name in names)
         return [path.stat().st_mtime_ns if path.exists() else 0 for path in paths]
 
     def _add_extras(self, parcel: Parcel) -> None:
         archive = self._store.archive
-        own = (f"{COUCHDB_FOLDER}/{n}" for n in archive.names(COUCHDB_FOLDER) if n[0] != ".")
+        own = (f"{layout.COUCHDB}/{n}" for n in archive.names(layout.COUCHDB) if n[0] != ".")
         for name in itertools.chain([layout.IDENTITY], _LOOSE_FILES, own):
             # What no longer parses must not replace the mirror's copy.
             with suppress(FileNotFoundError, UnicodeError, msgspec.MsgspecError):
