@@ -69,7 +69,17 @@ class Compiler:
                 except Exception as error:
                     fail(error, call)
 
-        return block
+        if len(steps) != 1:
+            return block
+        ((only_step, only_call),) = steps
+
+        def single(record: Hash) -> None:
+            try:
+                only_step(record)
+            except Exception as error:
+                fail(error, only_call)
+
+        return single
 
     def _statement(self, statement: Statement, scope: Scope, depth: int) -> tuple[Step, Call]:
         if isinstance(statement, Call):

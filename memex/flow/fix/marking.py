@@ -104,7 +104,7 @@ class Unmarker:
     def fields(self, hash: Hash, into: Fields, passes: Callable[[str], bool] | None = None) -> Any:
         """Fields for which `passes` holds were never marked."""
         for key, value in hash.items():
-            if LIST_MARKER in key and key.endswith(LIST_MARKER):
+            if LIST_MARKER in key and key[-2:] == LIST_MARKER:
                 key = key[:-2]
                 value = self._elements(value if type(value) is list else [value])
             elif type(value) is str or (passes and passes(key)):
@@ -117,14 +117,12 @@ class Unmarker:
         return into
 
     def _elements(self, array: list[Value]) -> list[Any]:
-        return [
-            one
-            if type(one) is str
-            else self.fields(one, {})
-            if type(one) is dict
-            else self._value(one)
-            for one in array
-        ]
+        elements = []
+        for one in array:
+            if type(one) is not str:
+                one = self.fields(one, {}) if type(one) is dict else self._value(one)
+            elements.append(one)
+        return elements
 
     def _value(self, value: Value) -> Any:
         if type(value) is dict:
