@@ -177,6 +177,11 @@ class Document(Struct, kw_only=True, gc=False):
 
     def retag(self, add: list[str], remove: list[str]) -> None:
         """Note the user's wish, so that it outlasts a new reading of the file."""
+        if not (add or remove):
+            return
+        # `Tax` and `tax` are one tag, in the spelling that the document has.
+        held = {tag.casefold(): tag for tag in self.tags if tag not in remove}
+        add = [held.setdefault(tag.casefold(), tag) for tag in add]
         user = self.layers.user
         added = set(user.pop("tags", ())).union(add).difference(remove)
         removed = set(user.pop("removed_tags", ())).difference(add).union(remove)

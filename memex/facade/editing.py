@@ -37,11 +37,8 @@ class Editing(Recording):
         added, removed = clean_tags(add), {tag.casefold() for tag in clean_tags(remove)}
 
         def change(document: Document) -> None:
-            # `Tax` and `tax` are one tag, in the spelling that the document has.
-            held = {tag.casefold(): tag for tag in document.tags if tag.casefold() not in removed}
-            wanted = [held.setdefault(tag.casefold(), tag) for tag in added]
             unwanted = (tag for tag in document.tags if tag.casefold() in removed)
-            document.retag(wanted, [tag for tag in unwanted if tag not in wanted])
+            document.retag(added, [tag for tag in unwanted if tag not in added])
 
         return self._edit(self._resolve(ids), change)
 

@@ -169,3 +169,10 @@ def test_a_typed_comma_separates_tags(memex, home):
     before = set(memex.get(RECIPE)["tags"]) - {"Smith, John"}
     (tagged,) = run_json(home, "tag", RECIPE, "oak, elm,", "--remove", "smith, john")["documents"]
     assert set(tagged["tags"]) == before | {"oak", "elm"}
+
+
+def test_adding_a_file_again_keeps_the_spelling_of_its_tag(memex, tmp_path):
+    memex.tag(RECIPE, ["Oak"])
+    before = memex.get(RECIPE)["tags"]
+    memex.add(shutil.copy(memex.original(RECIPE), tmp_path / "again"), tags=["OAK"])
+    assert memex.get(RECIPE)["tags"] == before
