@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any
 
 import msgspec
@@ -17,6 +18,20 @@ from memex.config import Home
 from memex.document import FORMAT, Document
 from memex.errors import ArchiveError, UnavailableError, describe
 from memex.files.locks import locked
+
+LOST_TEXT = "Its text is missing or damaged. Run `memex verify --repair`"
+_lost_texts: ContextVar[set[str]] = ContextVar("lost_texts")
+
+
+@contextmanager
+def noting_lost_texts() -> Iterator[set[str]]:
+    """Gathers the ids whose text this thread asks for in vain."""
+    lost: set[str] = set()
+    token = _lost_texts.set(lost)
+    try:
+        yield lost
+    finally:
+        _lost_texts.reset(token)
 
 
 class Archive(ArchiveReader):
@@ -63,9 +78,10 @@ class Archive(ArchiveReader):
         try:
             return super().text(id)
         except OSError as error:
-            if error.errno in LOST:
-                raise
-            raise UnavailableError(describe(error)) from error
+            if error.errno not in LOST:
+                raise UnavailableError(describe(error)) from error
+            _lost_texts.get(set()).add(id)
+            raise OSError(error.errno, LOST_TEXT) from error
 
     def metadata(self, id: str) -> dict[str, Any]:
         found = self.find_record(id)

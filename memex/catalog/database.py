@@ -184,9 +184,10 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         db = self._writable()
-        with self._roomy(), db:
+        with self._roomy():
             db.execute("BEGIN IMMEDIATE")
-            yield
+            with db:
+                yield
 
     def create(self) -> None:
         """Start again with empty tables."""

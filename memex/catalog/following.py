@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import msgspec
 from msgspec import Struct
 
+from memex.archive.archive import LOST_TEXT, noting_lost_texts
 from memex.catalog.batched import batched
 from memex.catalog.follower import Change, Follower, Position
 from memex.catalog.store import Store
@@ -145,8 +146,12 @@ class Following:
         if position.seq > note.sent:
             note.sent = position.seq
             write_note(self._note, note)
-        refused = self.follower.apply(changes, position)
+        with noting_lost_texts() as lost:
+            refused = self.follower.apply(changes, position)
         for change in changes:
             note.refused.pop(change.id, None)
+            # The target has it by its name alone, so it counts as refused and is sent again.
+            if change.id in lost:
+                note.refused[change.id] = f"{LOST_TEXT}."
         note.refused.update(refused)
         note.position = position

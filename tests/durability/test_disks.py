@@ -71,6 +71,18 @@ def test_a_disk_that_fails_during_indexing_leaves_no_document_without_text(
         assert memex.select("lighthouse") == ids
 
 
+def test_a_lost_text_is_reported_and_indexed_once_it_is_back(tmp_path):
+    with Memex(tmp_path / "home") as memex:
+        (id,) = put(memex.store, "the lighthouse", name="keeper.txt")
+        text = memex.original(id).with_suffix(".txt")
+        text.rename(tmp_path / "away")
+        assert "verify --repair" in memex.sync().followers["embedded"].refused[id]
+        assert (memex.select("keeper"), memex.select("lighthouse")) == ([id], [])
+        (tmp_path / "away").rename(text)
+        assert not memex.sync().followers["embedded"].refused
+        assert memex.select("lighthouse") == [id]
+
+
 def test_a_commit_into_a_bare_mount_point_is_not_confirmed(tmp_path, monkeypatch):
     gather = Transaction.gather
 
