@@ -14,7 +14,7 @@ from memex.extract.model import Extraction, Job
 from memex.text.decode import decode
 
 # Each step goes over several short texts while its tables are in the processor's cache, which
-# saves a fifth of the time. Other files go singly, so that a crash or a hang shows the culprit.
+# saves a tenth of the time. Other files go singly, so that a crash or a hang shows the culprit.
 _RUN = 32
 _SHORT_TEXT_BYTES = 1 << 17
 
