@@ -53,6 +53,7 @@ def _call(
     seconds: float,
 ) -> bytes:
     """Raises `UnavailableError` if the server is at fault, and `MemexError` if the file is."""
+    settings.tika.require_ours("The Tika server")
     options = {
         "timeout": (_PROMPT_SECONDS, seconds),
         "verify": True,
