@@ -41,7 +41,7 @@ def load_settings(
     for origin, values in layers:
         _refuse_unknown(values, origin)
         merged = _overlaid(merged, values)
-    for name, server in (_read(stack_file) if stack_file else {}).items():
+    for name, server in (_stack_servers(stack_file) if stack_file else {}).items():
         # Whole or not at all, so that its secret never goes to another server.
         if isinstance(own := merged.get(name, {}), dict) and not own.get("url"):
             merged[name] = own | server
@@ -49,6 +49,13 @@ def load_settings(
     for name, schedule in _schedules(merged).items():
         _converted(schedule, Schedule, f"The schedule `{name}` is wrong")
     return _converted(merged, Settings, "A setting has a wrong value")
+
+
+def _stack_servers(file: Path) -> dict[str, Any]:
+    return {
+        name: server | {"stack_folder": str(file.parent / name)}
+        for name, server in _read(file).items()
+    }
 
 
 def _converted(values: object, kind: type[T], complaint: str) -> T:

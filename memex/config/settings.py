@@ -50,20 +50,29 @@ class Semantic(Section, frozen=True):
     model: str = "Xenova/all-MiniLM-L6-v2"
 
 
-class Tika(Section, frozen=True):
+class Server(Section, frozen=True):
     url: str = ""
+    stack_folder: str = ""
+
+    def require_ours(self, title: str) -> None:
+        """Call this before each request."""
+        if self.stack_folder:
+            from memex.config.local_server import require_listening
+
+            require_listening(self.stack_folder, title)
+
+
+class Tika(Server, frozen=True):
     all_files: bool = False
 
 
-class CouchDB(Section, frozen=True):
-    url: str = ""
+class CouchDB(Server, frozen=True):
     user: str = ""
     password: str = ""
     database: str = "memex"
 
 
-class Meilisearch(Section, frozen=True):
-    url: str = ""
+class Meilisearch(Server, frozen=True):
     key: str = ""
     index: str = "memex"
 

@@ -15,6 +15,7 @@ import msgspec
 import psutil
 
 from memex.archive.disk import Disk
+from memex.config import local_server
 from memex.errors import UnavailableError
 from memex.stack.programs import Command
 
@@ -24,15 +25,8 @@ _PORTS = range(20_000, 32_000)
 _START_SECONDS = 120
 _STOP_SECONDS = 15
 _POLL_SECONDS = 0.02
-_MARK = "STACK_SERVER_FOLDER"
 # Other variables could configure a server, or hand it secrets.
 _INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "TESSDATA_PREFIX")
-
-
-class _State(msgspec.Struct):
-    port: int = 0
-    pid: int = 0
-    secret: str = msgspec.field(default_factory=lambda: secrets.token_hex(24))
 
 
 class Server(ABC):
@@ -48,8 +42,7 @@ class Server(ABC):
         self.folder = folder
         self.data = folder / "data"
         self.log = folder / "server.log"
-        self._state_file = folder / "state.json"
-        self._state = self._saved_state()
+        self._state = local_server.saved_state(self.folder)
 
     @staticmethod
     @abstractmethod
@@ -81,13 +74,7 @@ class Server(ABC):
         return f"http://{HOST}:{self.port}"
 
     def processes(self) -> list[psutil.Process]:
-        """The server and its children. A process that only has its old number is not it."""
-        with suppress(psutil.Error, FileNotFoundError):
-            if self._state.pid:
-                process = psutil.Process(self._state.pid)
-                if process.environ().get(_MARK) == self._mark():
-                    return [process, *process.children(recursive=True)]
-        return []
+        return local_server.processes(self.folder, self._state)
 
     def start(self) -> None:
         self.launch()
@@ -103,7 +90,7 @@ class Server(ABC):
         with self.log.open("ab") as log:
             self._process = subprocess.Popen(
                 command,
-                env=inherited | variables | {_MARK: self._mark()},
+                env=inherited | variables | {local_server.MARK: local_server.mark_of(self.folder)},
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -141,33 +128,21 @@ class Server(ABC):
         return self._is_last_started() and not self.processes()
 
     def _is_last_started(self) -> bool:
-        return bool(self._state.pid) and self._state == self._saved_state()
-
-    def _saved_state(self) -> _State:
-        try:
-            return msgspec.json.decode(self._state_file.read_bytes(), type=_State)
-        except FileNotFoundError:
-            return _State()
+        return bool(self._state.pid) and self._state == local_server.saved_state(self.folder)
 
     def _save_state(self) -> None:
-        Disk().replace(self._state_file, msgspec.json.encode(self._state))
+        Disk().replace(self.folder / local_server.STATE_FILE, msgspec.json.encode(self._state))
 
     def _answers(self) -> bool:
+        if not local_server.listener(self.folder, self._state):
+            return False
         with (
-            suppress(OSError, HTTPException, psutil.Error),
+            suppress(OSError, HTTPException),
             closing(HTTPConnection(HOST, self.port, timeout=5)) as connection,
         ):
-            # Another program may have taken the port first, and must not get the secret.
-            sockets = (each for process in self.processes() for each in process.net_connections())
-            if any(each.laddr and each.laddr.port == self.port for each in sockets):
-                connection.request("GET", self.health_path)
-                return connection.getresponse().status == 200
+            connection.request("GET", self.health_path)
+            return connection.getresponse().status == 200
         return False
-
-    def _mark(self) -> str:
-        """Unlike a path, this stays the same in a moved home and differs in a copied one."""
-        folder = self.folder.stat()
-        return f"{folder.st_dev}:{folder.st_ino}"
 
 
 def _is_free(port: int) -> bool:

@@ -54,7 +54,7 @@ class _NoCache(http.Cache):  # type: ignore[misc]
 
 class Client:
     def __init__(self, settings: Settings) -> None:
-        given = settings.couchdb
+        self._settings = given = settings.couchdb
         parts = _URL.fullmatch(given.url.strip())
         if not parts:
             raise SettingsError("couchdb.url is not a URL like http://127.0.0.1:5984.")
@@ -77,6 +77,7 @@ class Client:
     def request(
         self, method: str, *path: str, body: Any = None, patient: bool = True, **parameters: Any
     ) -> Any:
+        self._settings.require_ours("CouchDB")
         send = getattr(self._resources[patient](*path), method)
         content = {} if body is None else {"body": msgspec.json.encode(body)}
         try:

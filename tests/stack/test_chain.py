@@ -170,7 +170,7 @@ def test_secrets_and_ports_stay_private(home, tmp_path):
         eventually(lambda: chain.status()["followers"]["couchdb"]["error"])
     for command in ("status --json", "doctor", "sync", "search note", "view by_date", "stack down"):
         say(*command.split())
-    assert "does not answer" in "".join(said)
+    assert "is not running" in "".join(said)
 
     files = [tmp_path / "errors", *(path for path in home.rglob("*") if path.is_file())]
     for server in servers:

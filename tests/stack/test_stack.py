@@ -2,10 +2,12 @@
 
 import json
 import os
+import select
 import shutil
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import requests
 
@@ -82,6 +84,20 @@ def test_down_spares_a_process_that_has_a_servers_old_number(new_home):
         assert not running(home)
         stack(home, "down")
         assert bystander.poll() is None
+
+
+def test_a_program_on_a_stopped_servers_port_is_sent_nothing(new_home):
+    home = new_home()
+    stack(home, "up")
+    stack(home, "down")
+    run(home, "add", "-", input="a private note")
+    with ExitStack() as listeners:
+        ports = [each.port for each in servers_of(home).values() if each.port]
+        others = [listeners.enter_context(socket.create_server(("127.0.0.1", p))) for p in ports]
+        followers = json.loads(run(home, "sync", "--json", status=1).stdout)["followers"]
+        assert len(others) == 2 and select.select(others, [], [], 0)[0] == []
+    for name in ("couchdb", "meilisearch"):
+        assert "is not running. `memex stack up`" in followers[name]["error"]
 
 
 def test_a_server_that_the_user_has_set_is_left_alone(new_home):

@@ -33,6 +33,7 @@ class Server:
         from meilisearch import Client
         from meilisearch.errors import MeilisearchApiError, MeilisearchError
 
+        self._settings.require_ours("Meilisearch")
         # Its typed calls send fields that 1.5 rejects, and one client is not safe across threads.
         client = Client(self._settings.url.rstrip("/"), self._settings.key or None, seconds)
         arguments = () if body is None else (msgspec.json.encode(body), "application/json")
