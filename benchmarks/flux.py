@@ -49,10 +49,10 @@ def measure(command: str, folder: Path) -> tuple[float, int]:
 
 
 def check_equal(ours: Path, theirs: Path) -> None:
-    """Catmandu orders its keys at random."""
+    """Catmandu orders its keys at random, and keeps numbers where the others write text."""
     with ours.open() as one, theirs.open() as other:
         for a, b in zip_longest(filter(str.strip, one), filter(str.strip, other), fillvalue="null"):
-            if a != b and json.loads(a) != json.loads(b):
+            if a != b and json.loads(a, parse_int=str) != json.loads(b, parse_int=str):
                 sys.exit(f"{theirs.name} differs:\n{a}{b}")
 
 
@@ -104,6 +104,8 @@ def main() -> None:
             formats = "as-lines | decode-json", "JSON --line_delimited 1"
             title, fixes = "JSON lines, the lesson's Fix", (LESSON_FIX, LESSON_FIX)
             compare(title, folder, metafacture, json_lines, options.records, *formats, fixes)
+            title, fixes = "JSON lines, a Fix that keeps all fields", ("upcase(title)",) * 2
+            compare(title, folder, metafacture, json_lines, options.records // 5, *formats, fixes)
         if options.marc_records:
             formats = "decode-xml | handle-marcxml", "MARC --type XML"
             title, fixes = "MARCXML, a long Fix", (long_fix(False), long_fix(True))

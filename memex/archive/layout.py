@@ -50,10 +50,6 @@ def new_tombstone(*, purged: bool, identity: str | None = None) -> Tombstone:
     return Tombstone(FORMAT, datetime.now().astimezone(), purged, identity)
 
 
-def tombstone_content(*, purged: bool, identity: str | None = None) -> bytes:
-    return msgspec.json.encode(new_tombstone(purged=purged, identity=identity))
-
-
 def digest(path: str | os.PathLike[str]) -> str | None:
     """The SHA-256 of a file; None if it cannot be read."""
     try:

@@ -1,10 +1,12 @@
 """A commit mark: a document as JSON, ending in a checksum of all that comes before."""
 
 import hashlib
+from contextlib import suppress
 
 import msgspec
 
 from memex.document import Document
+from memex.errors import ArchiveError
 
 _CHECKSUM = b'"memex_checksum"'
 
@@ -19,23 +21,28 @@ def parse(mark: bytes) -> Document | None:
     """None if it is damaged. One without a checksum is taken as it is."""
     body, has_checksum, rest = mark.rpartition(_CHECKSUM)
     if not has_checksum:
-        return salvage(mark)
-    document = _decode(mark)
-    return document if _digest(body) in rest else None
+        return _sensible(_decode(mark))
+    return _decode(mark) if _digest(body) in rest else None
 
 
 def salvage(mark: bytes) -> Document | None:
     """What it says, whatever its checksum; None if that makes no sense."""
-    document = _decode(mark)
-    try:
-        return document if document and document.fields() else None
-    except (ValueError, TypeError, LookupError, AttributeError):
-        return None
+    # The damage may be in its format's number.
+    with suppress(ArchiveError):
+        return _sensible(_decode(mark))
+    return None
 
 
 def claimed_checksum(mark: bytes) -> bytes:
     """Tells which version of a document a damaged mark was."""
     return mark.rpartition(_CHECKSUM)[2]
+
+
+def _sensible(document: Document | None) -> Document | None:
+    try:
+        return document if document and document.fields() else None
+    except (ValueError, TypeError, LookupError, AttributeError):
+        return None
 
 
 def _decode(mark: bytes) -> Document | None:

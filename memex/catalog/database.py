@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 
 from memex.archive import batches
-from memex.catalog.batched import batched
+from memex.batched import batched
 from memex.document import Document
 
 # Raise it with any change to the tables; the catalog is then built anew.

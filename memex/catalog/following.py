@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from memex.archive.archive import LOST_TEXT, noting_lost_texts
-from memex.catalog.batched import batched
+from memex.batched import batched
 from memex.catalog.follower import Change, Follower, Position
 from memex.catalog.store import Store
 from memex.document import Progress, no_progress

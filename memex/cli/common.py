@@ -118,10 +118,6 @@ def warn(message: str) -> None:
     click.secho(plain(message), fg="yellow", err=True)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 @contextmanager
 def progress_bars() -> Iterator["Progress"]:
     """A bar for each long job, on a terminal."""

@@ -9,7 +9,6 @@ import click
 
 from memex.cli.common import (
     complete_id,
-    count,
     home_option,
     json_option,
     open_memex,
@@ -19,6 +18,7 @@ from memex.cli.common import (
     warn,
 )
 from memex.errors import NotFoundError, UsageError
+from memex.text.counting import count
 
 if TYPE_CHECKING:
     from memex.document import Fields

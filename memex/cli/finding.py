@@ -11,7 +11,6 @@ import click
 from memex.cli.common import (
     Count,
     complete_id,
-    count,
     home_option,
     json_option,
     open_memex,
@@ -21,6 +20,7 @@ from memex.cli.common import (
     query_of,
     warn,
 )
+from memex.text.counting import count
 
 if TYPE_CHECKING:
     from memex.search.model import Hit

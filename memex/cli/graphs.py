@@ -9,7 +9,6 @@ import click
 
 from memex.cli.common import (
     Count,
-    count,
     home_option,
     json_option,
     open_memex,
@@ -18,6 +17,7 @@ from memex.cli.common import (
     print_table,
     warn,
 )
+from memex.text.counting import count
 
 if TYPE_CHECKING:
     from memex.flow.record import Fields

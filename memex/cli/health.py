@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import click
 
 from memex.cli.common import (
-    count,
     home_option,
     json_option,
     open_memex,
@@ -15,6 +14,7 @@ from memex.cli.common import (
     print_json,
     print_table,
 )
+from memex.text.counting import count
 
 if TYPE_CHECKING:
     from memex.facade.status import FollowerStatus, Status

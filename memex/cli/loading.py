@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memex.cli.common import Count, count, home_option, json_option, open_memex, print_json, warn
+from memex.cli.common import Count, home_option, json_option, open_memex, print_json, warn
 from memex.flow.loader.formats import ENDINGS
+from memex.text.counting import count
 
 if TYPE_CHECKING:
     from memex.flow.loader.tally import LoadReport

@@ -6,7 +6,6 @@ import sys
 import click
 
 from memex.cli.common import (
-    count,
     home_option,
     json_option,
     open_memex,
@@ -16,6 +15,7 @@ from memex.cli.common import (
     query_of,
     warn,
 )
+from memex.text.counting import count
 
 _LISTED = 10
 # They follow from the date.

@@ -9,7 +9,6 @@ import click
 from memex.cli.common import (
     Count,
     complete_id,
-    count,
     home_option,
     json_option,
     open_memex,
@@ -19,6 +18,7 @@ from memex.cli.common import (
     progress_bars,
 )
 from memex.errors import UsageError
+from memex.text.counting import count
 
 if TYPE_CHECKING:
     from memex.trails.book import Trail

@@ -9,7 +9,6 @@ import click
 
 from memex.cli.common import (
     complete_id,
-    count,
     home_option,
     json_option,
     open_memex,
@@ -22,6 +21,7 @@ from memex.cli.common import (
 )
 from memex.cli.health import print_status
 from memex.errors import NotFoundError
+from memex.text.counting import count
 
 
 @click.command()

@@ -26,10 +26,6 @@ def read_each(jobs: list[Job]) -> Iterator[Extraction]:
         yield extraction
 
 
-def read_quickly(job: Job) -> Extraction:
-    return next(read_each([job]))
-
-
 def wait_for_worker(pool: "Pool") -> None:
     """Return once a worker is free and has started up, which takes long on a busy machine."""
     with suppress(WorkerError):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from itertools import groupby, islice, starmap
 
+from memex.batched import batched
 from memex.errors import MemexError, UnavailableError
 from memex.extract import tika
 from memex.extract.clean import clean
@@ -27,8 +28,8 @@ def parse(job: Job) -> Extraction:
 
 def parse_each(jobs: list[Job]) -> Iterator[Extraction]:
     """As `parse`, but what waits for OCR is finished too, with the text that it has."""
-    for start in range(0, len(jobs), _RUN):
-        run = [(job, detect(job)) for job in jobs[start : start + _RUN]]
+    for some in batched(jobs, _RUN):
+        run = [(job, detect(job)) for job in some]
         for are_short, group in groupby(run, lambda pair: _is_short_text(*pair)):
             parsed = ((job, _parse_as(job, kind)) for job, kind in group)
             yield from starmap(finish, list(parsed) if are_short else parsed)

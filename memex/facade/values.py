@@ -26,4 +26,4 @@ def clean_tags(tags: Iterable[str]) -> list[str]:
 
 def typed_tags(texts: Iterable[str]) -> list[str]:
     """Where a person types tags, commas separate them. A program's list is taken as it is."""
-    return [tag for text in texts for tag in [*filter(str.strip, text.split(","))] or [text]]
+    return [tag for text in texts for tag in [*filter(str.strip, text.split(","))] or [""]]

@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from memex.archive import layout
-from memex.catalog.batched import batched
+from memex.batched import batched
 from memex.catalog.follower import Change, Follower, Position
 from memex.catalog.store import Store
 from memex.errors import UnavailableError

@@ -168,10 +168,10 @@ class Mirror(Follower):
                     parcel.add_document(document)
                 for id, purged in removed.items():
                     stone = self._store.archive.tombstone(id)
-                    content = layout.tombstone_content(
+                    sent = layout.new_tombstone(
                         purged=purged, identity=stone.identity if stone else None
                     )
-                    parcel.add_file(layout.tombstone(id), content)
+                    parcel.add_file(layout.tombstone(id), msgspec.json.encode(sent))
                 extras = self._extras_state()
                 if extras != progress.extras:
                     self._add_extras(parcel)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memex.archive import layout, marks
-from memex.catalog.batched import batched
+from memex.batched import batched
 from memex.catalog.following import Following
 from memex.catalog.store import Store, Transaction
 from memex.document import Document, timestamp

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from memex.archive import layout
 from memex.archive.batches import relative
-from memex.catalog.batched import batched
+from memex.batched import batched
 from memex.catalog.following import Following
 from memex.catalog.store import Store
 from memex.document import Document, Progress

@@ -6,7 +6,7 @@ import msgspec
 
 from memex.archive.layout import digest
 from memex.archive.record_pieces import digest_of
-from memex.catalog.batched import batched
+from memex.batched import batched
 from memex.catalog.store import Store
 from memex.document import Document, epoch_seconds, record_id
 from memex.errors import UsageError

@@ -14,7 +14,7 @@ from memex.workers.pool import Pool, worker_count
 class Indexer:
     """Only a head start: whatever it leaves undone, the writer's own process does at the end."""
 
-    def __init__(self, home: Home, *_: object) -> None:
+    def __init__(self, home: Home) -> None:
         self._home = home
         self._pool = Pool(home.settings.limits, home.staging, size=1)
         self._is_long = False

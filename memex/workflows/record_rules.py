@@ -6,6 +6,7 @@ import msgspec
 
 from memex.archive import batches
 from memex.archive.record_pieces import text_of
+from memex.batched import batched
 from memex.catalog.store import Store
 from memex.document import Document
 
@@ -34,8 +35,7 @@ class RecordRules:
 
         rules, pool = self._start()
         verdicts: Verdicts = {}
-        for start in range(0, len(documents), _AT_ONCE):
-            some = documents[start : start + _AT_ONCE]
+        for some in batched(documents, _AT_ONCE):
             unpacked = (batches.parse_line(batches.line_of(each)) for each in some)
             cases = [Case.of(d, text_of(d.record), d.record.fields) for d in unpacked if d.record]
             if book := rules.current():

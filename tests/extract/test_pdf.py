@@ -15,8 +15,8 @@ from memex.errors import MemexError
 from memex.extract import pdf
 from memex.extract.ocr.spelling import LINE_END_HYPHEN, whole_words
 from memex.extract.pdf.judge import is_garbage
-from memex.extract.read import read_quickly
 from tests.support import scans
+from tests.support.reading import read_quickly
 from tests.support.scans import ENGLISH, drawn_pdf, job_of, text_pdf, typed
 from tests.support.shared import shared
 

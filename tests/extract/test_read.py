@@ -8,11 +8,11 @@ from msoffcrypto.format.ooxml import OOXMLFile
 
 from memex.errors import UnavailableError, WorkerCrash
 from memex.extract import tika
-from memex.extract.read import read_fully, read_quickly
+from memex.extract.read import read_fully
 from memex.extract.readers import html, office
 from memex.extract.tika import leftovers
 from tests.support.files import docx_file, zip_file
-from tests.support.reading import text_of
+from tests.support.reading import read_quickly, text_of
 from tests.support.scans import image_file, scanned_pdf
 from tests.support.shared import shared
 

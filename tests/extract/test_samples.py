@@ -3,8 +3,7 @@ import unicodedata
 
 import pytest
 
-from memex.extract.read import read_quickly
-from tests.support.reading import Reader, text_of, unpacked
+from tests.support.reading import Reader, read_quickly, text_of, unpacked
 from tests.support.shared import shared
 
 

@@ -16,7 +16,7 @@ def misbehave(job):
         time.sleep(3600)
     if job.name.startswith("glutton"):
         bytearray(2 * job.settings.limits.memory_mb << 20)
-    return read.read_quickly(job)
+    return next(read.read_each([job]))
 
 
 def read_each(jobs):

@@ -8,7 +8,11 @@ import msgspec
 
 from memex.config import Settings
 from memex.extract.model import Job
-from memex.extract.read import members, read_quickly
+from memex.extract.read import members, read_each
+
+
+def read_quickly(job):
+    return next(read_each([job]))
 
 
 class Reader:

@@ -52,6 +52,16 @@ def test_any_file_is_fetched_from_a_mirror_which_the_damage_never_reaches(
     assert found(mirrored, "about") == [LETTER]
 
 
+def test_damage_to_the_format_of_a_mark_is_no_newer_archive(memex):
+    mark = path_of(memex.home.processed, LETTER, MARK)
+    sound = mark.read_bytes()
+    mark.unlink()
+    mark.write_bytes(sound.replace(b'"format": 1', b'"format": 3'))
+    memex.reindex()
+    assert kinds(memex.verify(repair=True).repaired) == [("mark", LETTER)]
+    assert mark.read_bytes() == sound
+
+
 def test_without_a_mirror_pieces_and_marks_are_made_again(memex):
     archive = memex.home.processed
     sound = documents_in(archive)

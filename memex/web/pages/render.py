@@ -18,6 +18,7 @@ from memex.document import RECORD_TYPE
 from memex.facade.viewing import best_form
 from memex.search.model import Span
 from memex.search.values import type_names
+from memex.text.counting import count
 
 _WEB = Path(__file__).parents[1]
 STATIC_FOLDER = _WEB / "static"
@@ -49,10 +50,6 @@ def address(path: str, **parameters: Any) -> str:
     """A link. Empty parameters are left out, and a list repeats its name."""
     query = urlencode({name: value for name, value in parameters.items() if value}, doseq=True)
     return f"{path}?{query}" if query else path
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def language_name(code: str) -> str:

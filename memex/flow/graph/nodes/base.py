@@ -1,21 +1,21 @@
 """What every type of node is, and what a run lends to it."""
 
 import threading
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Annotated, ClassVar, TypeVar
+from typing import Annotated, ClassVar
 
 from msgspec import Meta, Struct
 
+from memex.batched import batched
 from memex.errors import Interrupted, UsageError
 from memex.flow import context as flow
 from memex.flow.graph import batch
 from memex.flow.graph.batch import Batch
 from memex.flow.record import Fields
 
-T = TypeVar("T")
 Rows = Annotated[int, Meta(ge=0)]
 Given = Annotated[str, Meta(min_length=1)]
 
@@ -60,7 +60,7 @@ class Component(Struct, kw_only=True, dict=True):
         """The same. No more than `wanted` will be used, so a fault after those does not count."""
         records = iter(self.rest(context))
         try:
-            yield from in_batches(islice(records, wanted))
+            yield from batched(islice(records, wanted), batch.SIZE)
         finally:
             if isinstance(records, Generator):
                 records.close()
@@ -76,10 +76,6 @@ class Writer(Component, kw_only=True):
     def write(self, batches: Iterable[Batch], fields: list[str], context: Context) -> str:
         """Write all, and say what was done. Files replace the old ones as the run ends."""
         raise NotImplementedError
-
-
-def in_batches(items: Iterator[T]) -> Iterator[list[T]]:
-    return iter(lambda: list(islice(items, batch.SIZE)), [])
 
 
 def listed(text: str) -> list[str]:

@@ -6,10 +6,12 @@ from itertools import chain, groupby, repeat
 from operator import itemgetter
 from typing import Any
 
+from memex.batched import batched
 from memex.errors import MemexError, UsageError
+from memex.flow.graph import batch
 from memex.flow.graph.batch import Batch, Table, kept, table_of
 from memex.flow.graph.lookup import Lookup
-from memex.flow.graph.nodes.base import Component, Context, Given, in_batches, listed
+from memex.flow.graph.nodes.base import Component, Context, Given, listed
 from memex.flow.graph.ranking import Ranking
 from memex.flow.graph.seen import Seen
 from memex.flow.graph.values import as_text, as_texts
@@ -50,7 +52,7 @@ class Sort(Component, kw_only=True):
         _require_found(self._lookups)
         items = chain.from_iterable(self._items(each, context) for each in self._spool.lists())
         for names, alike in groupby(sort_items(items, _key, size=_size), _names):
-            for rows in in_batches(map(_row, alike)):
+            for rows in batched(map(_row, alike), batch.SIZE):
                 yield table_of(names, rows) if names else rows
 
     def _items(self, records: Batch, context: Context) -> Iterator[_Item]:

@@ -22,6 +22,7 @@ from memex.flow.graph.nodes.base import (
 from memex.flow.record import Fields
 from memex.flow.sink import STANDARD_OUTPUT, open_output
 from memex.flow.source import codec_of
+from memex.text.counting import count
 
 _USUAL_KEYS = ["id", "_id", "guid", "link", "url"]
 
@@ -46,8 +47,8 @@ class FileWriter(Writer, kw_only=True):
 
     def write(self, batches: Iterable[Batch], fields: list[str], context: Context) -> str:
         with open_output(context, self.file or "-", self.charset) as out:
-            count = self.encode(batches, fields, out)
-        return f"wrote {count:,} record{'s' * (count != 1)} to {self.file or 'standard output'}"
+            written = self.encode(batches, fields, out)
+        return f"wrote {count(written, 'record')} to {self.file or 'standard output'}"
 
     def encode(self, batches: Iterable[Batch], fields: list[str], out: TextIO) -> int:
         raise NotImplementedError
