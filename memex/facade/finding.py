@@ -5,6 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
+from msgspec.structs import replace
+
 from memex.catalog.following import Following
 from memex.catalog.views import Row, ViewQuery
 from memex.document import Fields
@@ -124,6 +126,16 @@ class Finding(Base):
         return [each.fields() for each in sorted(others, key=lambda d: d.added, reverse=True)]
 
     def _search_by_words(self, request: Request, engine: EngineName | None) -> Results:
+        from memex.search.query import tree_of
+        from memex.search.variants import gains_by_leniency
+
+        results = self._ask_engine(request, engine)
+        # In a large archive, some document holds almost any short typo.
+        if not results.total and gains_by_leniency(tree_of(request)):
+            results = self._ask_engine(replace(request, lenient=True), engine)
+        return results
+
+    def _ask_engine(self, request: Request, engine: EngineName | None) -> Results:
         failure = None
         if (engine or self.home.settings.search.engine) == "meilisearch":
             if not (following := self.followers.meilisearch):

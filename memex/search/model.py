@@ -27,6 +27,8 @@ class Request(Struct, frozen=True):
     facets: bool = False
     # Words match only as typed: no typos, other forms or prefixes.
     exact: bool = False
+    # For a second try: short words have typos too.
+    lenient: bool = False
 
     def __post_init__(self) -> None:
         if self.limit < 0 or self.offset < 0:

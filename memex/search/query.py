@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from memex.errors import UsageError
-from memex.search.model import Sort
+from memex.search.model import Request, Sort
 from memex.search.periods import period
 from memex.search.values import QUOTES, VALUE_KEYS
 from memex.text.normalise import fold, is_unspaced, words
@@ -27,6 +27,8 @@ class Term(Struct, frozen=True):
     loose: bool = False
     # The last word may go on.
     prefix: bool = False
+    # A short word has typos even if some document holds it as typed.
+    lenient: bool = False
 
 
 class Value(Struct, frozen=True):
@@ -100,6 +102,17 @@ def parse(query: str, *, exact: bool = False) -> Node:
     if not groups:
         return NOTHING if tokens else EVERYTHING
     return _all([_any(group) for group in groups])
+
+
+def tree_of(request: Request) -> Node:
+    tree = parse(request.query, exact=request.exact)
+    return _lenient(tree) if request.lenient else tree
+
+
+def _lenient(node: Node) -> Node:
+    if isinstance(node, AllOf | AnyOf):
+        return type(node)(tuple(map(_lenient, node.nodes)))
+    return replace(node, lenient=True) if isinstance(node, Term) else node
 
 
 def field_of(token: re.Match[str]) -> str:

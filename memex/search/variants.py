@@ -6,7 +6,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from memex.search.query import Term
+from memex.search.query import Node, Term, wanted
 from memex.search.ranking import Match
 from memex.text import spelling
 from memex.text.normalise import is_unspaced
@@ -54,7 +54,7 @@ def variants(term: Term, vocabulary: Vocabulary, languages: Iterable[str]) -> li
                 Variant((miss,), Match.TYPO if typos == 1 else Match.TWO_TYPOS)
                 for miss, typos in spelling.near_misses(word, vocabulary.around(word)).items()
             ]
-        elif not vocabulary.holds(term):
+        elif term.lenient or not vocabulary.holds(term):
             misses = vocabulary.held(spelling.short_misses(word))
             found += [Variant((miss,), Match.TYPO) for miss in misses]
     return sorted(found, key=lambda variant: (-variant.match, variant.words))
@@ -72,6 +72,11 @@ def is_code(term: Term) -> bool:
 
 def is_forgiving(term: Term) -> bool:
     return term.loose and len(term.words[0]) > 2 and spelling.is_ordinary(term.words[0])
+
+
+def gains_by_leniency(tree: Node) -> bool:
+    """Whether a query that has found nothing is worth a second try."""
+    return any(is_forgiving(t) and not spelling.allowed_typos(t.words[0]) for t in wanted(tree))
 
 
 def _forms(word: str, vocabulary: Vocabulary, languages: Iterable[str]) -> list[Variant]:

@@ -170,6 +170,9 @@ def test_a_short_word_has_typos_only_while_no_document_holds_it(shelf):
     assert shelf.names("hapy day") == ["happy.txt"]
     god = shelf.add("god.txt", "Hapy of the Nile")
     assert (shelf.names("hapy"), shelf.names("day hapy")) == (["god.txt"], [])
+    assert shelf.names("day hapy", lenient=True) == ["happy.txt"]
+    assert shelf.names("day hapy -hapy", lenient=True) == ["happy.txt"]
+    assert shelf.names('day "hapy"', lenient=True) == []
     god.trashed = True
     shelf.put(god)
     assert shelf.names("hapy") == ["happy.txt"]

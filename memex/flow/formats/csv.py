@@ -125,12 +125,14 @@ def _with_encoding(source: Source) -> Iterator[Source]:
     if source.encoding:
         yield source
     elif source.stream.seekable():
-        yield Source(source.name, source.stream, _encoding(source.stream, source.name))
+        with Source(source.name, source.stream, _encoding(source.stream, source.name)) as known:
+            yield known
     else:
         with tempfile.TemporaryFile() as copy:
             with source.reading():
                 shutil.copyfileobj(source.stream, copy)
-            yield Source(source.name, copy, _encoding(copy, source.name))
+            with Source(source.name, copy, _encoding(copy, source.name)) as known:
+                yield known
 
 
 def _encoding(file: IO[bytes], name: str) -> str:

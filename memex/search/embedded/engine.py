@@ -14,7 +14,7 @@ from memex.search.embedded.folder import Folder
 from memex.search.embedded.snapshot import Snapshot
 from memex.search.embedded.writing import Writing
 from memex.search.model import DamagedIndexError, Request, Results
-from memex.search.query import EVERYTHING, parse
+from memex.search.query import EVERYTHING, parse, tree_of
 
 T = TypeVar("T")
 
@@ -34,7 +34,7 @@ class EmbeddedSearch(Follower):
         self._opening = threading.Lock()
 
     def search(self, request: Request) -> Results:
-        tree = parse(request.query, exact=request.exact)
+        tree = tree_of(request)
         total, hits, facets = self.read(lambda now: now.search(tree, request, self._text))
         return Results(total, hits, facets, self.name)
 

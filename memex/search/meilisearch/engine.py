@@ -15,7 +15,7 @@ from memex.search.meilisearch.matching import Matcher
 from memex.search.meilisearch.records import VERSION, Card, among, facet_value
 from memex.search.meilisearch.server import Missing, Server
 from memex.search.model import FACETS, Facets, Request, Results, top_values
-from memex.search.query import EVERYTHING, effective_sort, parse
+from memex.search.query import EVERYTHING, effective_sort, parse, tree_of
 
 _ORDERS: dict[str, Callable[[Card, float], float]] = {
     "relevance": lambda card, score: -score,
@@ -36,7 +36,7 @@ class MeilisearchSearch(Follower):
         self._text = text
 
     def search(self, request: Request) -> Results:
-        tree = parse(request.query, exact=request.exact)
+        tree = tree_of(request)
         matcher = self._matcher()
         cards = ((Card.parse(card), points) for card, points in matcher.scores(tree).items())
         scores = {card: points * ranking.brevity(card.length) for card, points in cards}

@@ -130,8 +130,10 @@ class Matcher:
             yield _Question(Match.TYPO, f"{word} ", ["text"])
             # The server counts a wrong first letter as two typos.
             guesses = spelling.respellings(word, 1)
+        elif term.lenient or not self._is_held(term, found, within):
+            guesses = spelling.short_misses(word)
         else:
-            guesses = set() if self._is_held(term, found, within) else spelling.short_misses(word)
+            return
         yield from (_Question(Match.TYPO, f'"{guess}"', ["text"]) for guess in guesses)
 
     def _holding(
