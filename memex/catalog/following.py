@@ -4,7 +4,6 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-import msgspec
 from msgspec import Struct
 
 from memex.archive.archive import LOST_TEXT, noting_lost_texts
@@ -86,7 +85,6 @@ class Following:
                 yield None
                 return
             note = self.note()
-            before = msgspec.json.encode(note)
             try:
                 yield note
                 note.error = None
@@ -95,7 +93,7 @@ class Following:
                 raise
             finally:
                 self.follower.release()
-                if msgspec.json.encode(note) != before:
+                if note != self.note():
                     write_note(self._note, note)
 
     def _advance(self, note: Note, stop: threading.Event | None, retry_refused: bool) -> Position:

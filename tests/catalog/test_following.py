@@ -89,6 +89,14 @@ def test_each_change_arrives_once(store, target, following):
     assert following.lag() == 0
 
 
+def test_a_target_that_is_filled_again_has_no_lag_afterwards(store, target, following):
+    put(store, *"abcde")
+    following.catch_up()
+    target.path.unlink()
+    following.catch_up()
+    assert agrees(store, target) and following.lag() == 0
+
+
 def test_a_purge_is_told_from_other_removals(store, target, following):
     purged, dropped = put(store, "a", "b")
     following.catch_up()
