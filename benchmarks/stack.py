@@ -54,6 +54,7 @@ class Servers:
 
     def __init__(self, stack: Stack) -> None:
         self.name = f"run-{uuid.uuid4().hex}"
+        self.folders = [server.folder for server in stack.servers()]
         self.settings = {server.name: server.settings() for server in stack.servers()}
         self.database = f"{stack.status(secrets=True)['couchdb']['url']}/{self.name}"
 
@@ -124,6 +125,8 @@ def time_memex(files: Path, servers: Servers, full_stack: bool) -> float:
     settings = servers.settings
     settings["couchdb"]["database"] = settings["meilisearch"]["index"] = servers.name
     home.stack.mkdir()
+    for folder in servers.folders:
+        (home.stack / folder.name).symlink_to(folder)
     home.stack_settings_file.write_text(tomli_w.dumps(settings))
     shutil.copytree(files, home.inbox, dirs_exist_ok=True)
     seconds, _ = timed([MEMEX, "--home", home.path, "watch", "--once"])
