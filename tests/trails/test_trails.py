@@ -214,3 +214,8 @@ def test_a_located_phrase_is_on_its_page(pages, quote):
     for each in (quote, pages[-1]):
         if passage := locate("\f".join(pages), each):
             assert f" {passage.phrase} " in f" {' '.join(words(pages[passage.page - 1]))} "
+
+
+def test_trails_are_found_by_their_type(memex, bows):
+    assert set(memex.select("type:trail")) == {each.id for each in memex.trails()}
+    assert bows.id in memex.select("type:trail")
