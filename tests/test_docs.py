@@ -68,6 +68,13 @@ def test_the_example_on_records_runs(capsys):
     assert capsys.readouterr().out == "2 0 0 0 0\n{'title': 'Walden'}\n"
 
 
+def test_the_examples_on_fix_and_flux_run():
+    names = {}
+    exec(example("fix.md") + example("flux.md"), names)
+    assert names["script"]({"title": "a"}) == {"title": "A"}
+    assert list(names["shout"](["a"], None, how_often=2)) == ["a!!"]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.DOTALL)
