@@ -9,12 +9,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from logging.handlers import RotatingFileHandler
-from pathlib import Path
 
 from memex.catalog.views import declared_views
 from memex.config import Home
 from memex.errors import MemexError
 from memex.facade.memex import Memex
+from memex.ingest.arrival import file_state
 
 log = logging.getLogger(__name__)
 
@@ -78,16 +78,9 @@ class Daemon:
                 if home.settings != self._memex.home.settings:
                     self._stop.set()
 
-    def _settings_state(self) -> list[int | None]:
+    def _settings_state(self) -> list[str | None]:
         home = self._memex.home
-        return [_changed_at(home.settings_file), _changed_at(home.stack_settings_file)]
-
-
-def _changed_at(file: Path) -> int | None:
-    # An editor may have moved it aside just now.
-    with suppress(OSError):
-        return file.stat().st_ctime_ns
-    return None
+        return [file_state(home.settings_file), file_state(home.stack_settings_file)]
 
 
 def _keep_heaps_small() -> None:

@@ -235,6 +235,14 @@ class Document(Struct, kw_only=True, gc=False):
             "superseded": self.superseded,
         }
 
+    def can_be_merged(self) -> bool:
+        """False where damage or an edit by hand has left values that `fields` fails on."""
+        try:
+            self.fields()
+        except (ValueError, TypeError, LookupError, AttributeError):
+            return False
+        return True
+
     def stored(self) -> Fields:
         """The whole of `<id>.couchdb.json`: the merged fields and what they were merged from."""
         layers = msgspec.structs.asdict(self.layers)

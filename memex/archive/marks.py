@@ -39,10 +39,7 @@ def claimed_checksum(mark: bytes) -> bytes:
 
 
 def _sensible(document: Document | None) -> Document | None:
-    try:
-        return document if document and document.fields() else None
-    except (ValueError, TypeError, LookupError, AttributeError):
-        return None
+    return document if document and document.can_be_merged() else None
 
 
 def _decode(mark: bytes) -> Document | None:

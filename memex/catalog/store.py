@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from msgspec.json import encode
 
@@ -26,6 +27,9 @@ from memex.errors import NotFoundError, describe, nearest
 from memex.files.staging import Workspace
 from memex.workers.idle import IdleWorkers
 
+if TYPE_CHECKING:
+    from memex.workers.pool import Pool
+
 log = logging.getLogger(__name__)
 
 __all__ = ["Store", "Transaction"]
@@ -40,8 +44,13 @@ class Store:
         self.archive.find_record = self.catalog.records.get
         # Called after each commit of this process.
         self.listeners: list[Callable[[], None]] = []
-        # Shared by this process's short-lived pools, so that a second call starts no worker.
         self.idle_workers = IdleWorkers()
+
+    def pool(self, size: int | None = None) -> "Pool":
+        """Its workers outlast it, so that a second call starts none."""
+        from memex.workers.pool import Pool
+
+        return Pool(self.home.settings.limits, self.home.staging, size=size, idle=self.idle_workers)
 
     @contextmanager
     def change(self) -> Iterator[Transaction]:

@@ -51,7 +51,7 @@ def tag(
     as_json: bool,
 ) -> None:
     """Add or remove tags. For example: `memex tag 3f2a9c tax 2024 --remove draft`."""
-    from memex.facade.values import typed_tags
+    from memex.facade.values import typed_tags, typed_unwanted_tags
 
     memex = open_memex()
     named = [*ids[:1], *(word for word in ids[1:] if _is_id(memex, word))] if query is None else []
@@ -60,8 +60,7 @@ def tag(
         raise UsageError(f"{named[0]!r} is not an id.", "The ids come first: memex tag ID TAG...")
     if not tags and not removed:
         raise UsageError("Name a tag to add, or one to --remove: memex tag ID TAG...")
-    # A tag that came from elsewhere may hold a comma.
-    unwanted = [*removed, *typed_tags(removed)]
+    unwanted = typed_unwanted_tags(removed)
     _report("Tagged", memex.tag(_select(memex, named, query), typed_tags(tags), unwanted), as_json)
 
 

@@ -100,10 +100,9 @@ def _folder(path: str, access: int) -> str:
 def _rules(store: Store) -> str:
     from memex.ingest.rules import Rules
 
-    home = store.home
-    with Pool(home.settings.limits, home.staging) as pool:
+    with store.pool() as pool:
         Rules(store, pool).checked()
-    return str(home.rules)
+    return str(store.home.rules)
 
 
 def _library(home: Home, module: str, remedy: str) -> str:

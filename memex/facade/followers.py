@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -145,13 +145,12 @@ class Followers:
         self, following: Following, wake: threading.Event, stop: threading.Event, quiet: bool
     ) -> None:
         survive, pause = Survivor(self._store, following.follower.name, quiet=quiet), 0.0
-        with closing(self._store):
-            while not stop.is_set():
-                wake.clear()
-                with survive:
-                    following.catch_up(stop)
-                pause = min(2 * pause + 0.25, _LONGEST_PAUSE) if survive.failed else 0
-                if pause:
-                    stop.wait(pause)
-                else:
-                    wake.wait(following.follower.poll_seconds)
+        while not stop.is_set():
+            wake.clear()
+            with survive:
+                following.catch_up(stop)
+            pause = min(2 * pause + 0.25, _LONGEST_PAUSE) if survive.failed else 0
+            if pause:
+                stop.wait(pause)
+            else:
+                wake.wait(following.follower.poll_seconds)

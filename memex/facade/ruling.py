@@ -103,10 +103,8 @@ class Ruling(Editing):
     @contextmanager
     def _rules(self) -> Iterator[tuple["Rules", "Rulebook | None", "Pool"]]:
         from memex.ingest.rules import Rules
-        from memex.workers.pool import Pool
 
-        limits, staging = self.home.settings.limits, self.home.staging
-        with Pool(limits, staging, idle=self.store.idle_workers) as pool:
+        with self.store.pool() as pool:
             rules = Rules(self.store, pool)
             yield rules, rules.checked(), pool
 

@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from memex.errors import UsageError
@@ -27,3 +27,8 @@ def clean_tags(tags: Iterable[str]) -> list[str]:
 def typed_tags(texts: Iterable[str]) -> list[str]:
     """Where a person types tags, commas separate them. A program's list is taken as it is."""
     return [tag for text in texts for tag in [*filter(str.strip, text.split(","))] or [""]]
+
+
+def typed_unwanted_tags(texts: Sequence[str]) -> list[str]:
+    """Each text also counts whole, since a tag that came from elsewhere may hold a comma."""
+    return [*texts, *typed_tags(texts)]

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, unquote_to_bytes
 
@@ -41,6 +42,13 @@ class Outcome(Struct, frozen=True):
 def signature(stat: os.stat_result) -> str:
     """Differs whenever the file may have changed; no program can set the ctime back."""
     return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_ino}"
+
+
+def file_state(path: Path) -> str | None:
+    """Its signature; None if it is not there, as while an editor has moved it aside."""
+    with suppress(OSError):
+        return signature(path.stat())
+    return None
 
 
 def displayable(path: str) -> str:

@@ -57,8 +57,9 @@ def _entry(text: bytes) -> tuple[str, Document] | None:
     try:
         entry = msgspec.json.decode(text, type=_Line)
         document = Document.parse(bytes(entry.document))
-        # Fails now, rather than in a commit, on values that cannot be merged.
-        document.fields()
-    except (ValueError, TypeError, LookupError, AttributeError):
+    except ValueError:
+        return None
+    # Found out now, rather than in a commit.
+    if not document.can_be_merged():
         return None
     return os.fsdecode(unquote_to_bytes(entry.path)), document

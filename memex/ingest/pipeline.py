@@ -14,21 +14,19 @@ from memex.ingest.copying import discard
 from memex.ingest.item import Item
 from memex.ingest.queues import Queues
 from memex.ingest.stages import Stages
-from memex.workers.pool import Pool, worker_count
+from memex.workers.pool import worker_count
 
 
 class Pipeline:
     def __init__(self, store: Store) -> None:
-        home, limits = store.home, store.home.settings.limits
-        self._store = store
         remove_leftovers()
-        self._workspace = Workspace(home.staging)
+        self._workspace = Workspace(store.home.staging)
         self.folder = self._workspace.path
-        cores = worker_count(limits)
+        cores = worker_count(store.home.settings.limits)
         self.queues = Queues(cores)
         # One more lane than cores, kept free for new drops.
         lanes = [partial(self._run_lane, urgent_only=not n) for n in range(cores + 1)]
-        self._pool = Pool(limits, home.staging, size=len(lanes), idle=store.idle_workers)
+        self._pool = store.pool(size=len(lanes))
         self._stages = Stages(store, self._pool, self.folder, self.queues.check_open)
         self.rules = self._stages.rules
         self.rules.current()
@@ -82,7 +80,6 @@ class Pipeline:
                 assert item.error
                 self.queues.note_failed()
                 _conclude(item, item.error)
-        self._store.close()
 
     def _run_publisher(self) -> None:
         while group := self.queues.next_group():
@@ -90,7 +87,6 @@ class Pipeline:
             self.queues.note_committed(len(group))
             for item, result in zip(group, results, strict=True):
                 _conclude(item, result)
-        self._store.close()
 
 
 def _conclude(item: Item, result: Outcome | Exception) -> None:

@@ -4,8 +4,6 @@ import logging
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
@@ -16,7 +14,7 @@ from memex.document import PAGE_BREAK, Document, Fields, Layers
 from memex.errors import Interrupted, MemexError, UsageError, WorkerCrash, WorkerError, describe
 from memex.extract.model import Extraction
 from memex.ingest import rules_copy
-from memex.ingest.arrival import signature
+from memex.ingest.arrival import file_state
 
 # Each worker that runs the rules imports this module.
 if TYPE_CHECKING:
@@ -179,12 +177,6 @@ class Rules:
 
     def _book_of(self, content: bytes) -> Rulebook:
         return Rulebook(str(self.path), content, self._store.home.settings.dates.order)
-
-
-def file_state(path: Path) -> str | None:
-    with suppress(OSError):
-        return signature(path.stat())
-    return None
 
 
 def what_runs_instead(has_good_rules: bool) -> str:

@@ -7,7 +7,8 @@ from memex.catalog.store import Store
 from memex.errors import UsageError, WorkerError
 from memex.files.notes import read_note, write_note
 from memex.ingest import rules_copy
-from memex.ingest.rules import Rules, file_state, what_runs_instead
+from memex.ingest.arrival import file_state
+from memex.ingest.rules import Rules, what_runs_instead
 
 
 class _Checked(Struct):
@@ -24,11 +25,9 @@ def rules_error(store: Store) -> str | None:
         return None
     if (checked := read_note(note, _Checked)).states == states:
         return checked.error
-    from memex.workers.pool import Pool
-
     checked = _Checked(states)
     try:
-        with Pool(home.settings.limits, home.staging, idle=store.idle_workers) as pool:
+        with store.pool() as pool:
             Rules(store, pool).checked()
     except UsageError as error:
         checked.error = f"{error} {what_runs_instead(rules_copy.read(home) is not None)}"

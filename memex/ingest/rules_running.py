@@ -10,7 +10,8 @@ from memex.errors import MemexError, describe
 from memex.flow.context import Context
 from memex.flow.errors import FlowError
 from memex.flow.fix.script import Script
-from memex.ingest.rules import Case, Rulebook, Verdict, file_state
+from memex.ingest.arrival import file_state
+from memex.ingest.rules import Case, Rulebook, Verdict
 from memex.ingest.rules_layer import verdict_on
 from memex.text.decode import decode
 

@@ -111,11 +111,9 @@ def _tend(
             backlog.dispatch(wake.set)
             if time.monotonic() >= next_note:
                 next_note = time.monotonic() + 0.5
-                files, pages = (
-                    pipeline.queues.submitted - pipeline.queues.finished,
-                    backlog.pages_left(),
-                )
-                seconds = file_pace.seconds_left(pipeline.queues.finished, files)
+                finished = pipeline.queues.finished
+                files, pages = pipeline.queues.submitted - finished, backlog.pages_left()
+                seconds = file_pace.seconds_left(finished, files)
                 seconds += page_pace.seconds_left(backlog.pages_read, pages)
                 if (activity := Activity(files, pages, round(seconds) or None)) != noted:
                     write_activity(store.home, noted := activity)
@@ -129,7 +127,7 @@ def _watch(store: Store, watcher: Watcher, stop: threading.Event) -> None:
 
     next_scan = 0.0
     survive = Survivor(store, f"Watching {watcher.root}")
-    with closing(Hints(watcher.root, watcher.mail.put)) as hints, closing(store):
+    with closing(Hints(watcher.root, watcher.mail.put)) as hints:
         while not stop.is_set():
             with survive:
                 if not os.path.isdir(watcher.root):

@@ -60,11 +60,9 @@ class RecordRules:
 
     def _start(self) -> tuple["Rules", "Pool"]:
         from memex.ingest.rules import Rules
-        from memex.workers.pool import Pool
 
         if self._running is None:
-            home, idle = self._store.home, self._store.idle_workers
-            pool = Pool(home.settings.limits, home.staging, size=1, idle=idle)
+            pool = self._store.pool(size=1)
             self._running = Rules(self._store, pool), pool
         return self._running
 

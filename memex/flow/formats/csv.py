@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import chain, groupby, islice, repeat
 from typing import IO, Any, TextIO
 
@@ -124,15 +124,14 @@ def records_of(
 def _with_encoding(source: Source) -> Iterator[Source]:
     if source.encoding:
         yield source
-    elif source.stream.seekable():
-        with Source(source.name, source.stream, _encoding(source.stream, source.name)) as known:
-            yield known
-    else:
-        with tempfile.TemporaryFile() as copy:
+        return
+    with ExitStack() as held:
+        stream = source.stream
+        if not stream.seekable():
+            stream = held.enter_context(tempfile.TemporaryFile())
             with source.reading():
-                shutil.copyfileobj(source.stream, copy)
-            with Source(source.name, copy, _encoding(copy, source.name)) as known:
-                yield known
+                shutil.copyfileobj(source.stream, stream)
+        yield held.enter_context(Source(source.name, stream, _encoding(stream, source.name)))
 
 
 def _encoding(file: IO[bytes], name: str) -> str:

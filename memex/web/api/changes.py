@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from memex.document import Fields
-from memex.facade.values import typed_tags
+from memex.facade.values import typed_tags, typed_unwanted_tags
 from memex.ingest.report import Report
 from memex.upkeep.removal import Purged
 from memex.web.api.replies import Id, Library, gives, reply
@@ -60,8 +60,7 @@ def tag(memex: Library, tagging: Tagging) -> Response:
     if isinstance(add, str):
         add = typed_tags([add])
     if isinstance(remove, str):
-        # A tag that came with a file may have a comma in it.
-        remove = [remove, *typed_tags([remove])]
+        remove = typed_unwanted_tags([remove])
     return reply(memex.tag(tagging.ids, add, remove))
 
 
