@@ -51,7 +51,7 @@ _SIGNATURE_TYPES = {
     "json": "application/json",
 }
 _ROOT_ELEMENT = re.compile(
-    rb"(?:\s|<\?[^>]*+>|<!--(?s:.*?)-->)*+<(?:!(?i:doctype)\s+)?([A-Za-z_][\w:.-]*)(?:/?>|\s[^>]*+>)"
+    rb"(?>\s|<\?[^>]*+>|<!--(?s:.*?)-->)*+<(?:!(?i:doctype)\s+)?([A-Za-z_][\w:.-]*)(?:/?>|\s[^>]*+>)"
 )
 _XML_ROOTS = {
     b"svg": "image/svg+xml",
@@ -65,7 +65,7 @@ _HTML_ELEMENT = re.compile(
     rb"<(?:html|head|body|title|meta|link|script|style|%s)[\s/>]" % _HTML_TAGS, re.IGNORECASE
 )
 # Apple Mail puts a line with the length before a message.
-_HEADERS = re.compile(rb"(?:\d+ *\r?\n)?((?:[!-9;-~]++:.*+\n(?:[ \t].*+\n)*+)++)")
+_HEADERS = re.compile(rb"(?:\d+ *\r?\n)?((?>[!-9;-~]++:.*+\n(?>[ \t].*+\n)*+)++)")
 _HEADER_NAME = re.compile(rb"^([!-9;-~]+):", re.MULTILINE)
 _TRANSPORT_HEADERS = {b"received", b"return-path", b"message-id", b"mime-version", b"delivered-to"}
 _CONTROLS = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f\ufffd\ue000-\uf8ff]")

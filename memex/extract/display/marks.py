@@ -16,7 +16,7 @@ from memex.text.normalise import is_unspaced
 # A browser lays out this much text at once without a pause.
 _PART_CHARACTERS = 30_000
 # In sanitised HTML every attribute value stands in double quotes.
-_TAG = re.compile(r'(<(?:[^>"]++|"[^"]*+")*+>)')
+_TAG = re.compile(r'(<(?>[^>"]++|"[^"]*+")*+>)')
 _INLINE = re.compile(r"</?(?:a|abbr|b|code|del|em|i|ins|s|small|span|strong|su[bp]|tt|u|wbr)[ >]")
 
 

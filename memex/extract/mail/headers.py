@@ -16,7 +16,7 @@ from memex.text.decode import decode
 
 _MAX_HEADER_CHARACTERS = 20_000
 _MAX_NAME_CHARACTERS = 60
-_ENCODED_WORDS = re.compile(r"(?:=\?[^?\s]++\?[bBqQ]\?[^?]*+\?=(?:\s++(?==\?))?)++")
+_ENCODED_WORDS = re.compile(r"(?>=\?[^?\s]++\?[bBqQ]\?[^?]*+\?=(?:\s++(?==\?))?)++")
 _MESSAGE_ID = re.compile(r"<([^<>\s]++)>")
 
 

@@ -11,7 +11,7 @@ from memex.text.decode import decode
 
 _MAX_BYTES_PER_CHARACTER = 4
 _SAMPLE_MB = 8
-_JSON_ESCAPES = re.compile(r'(?:\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt]))++')
+_JSON_ESCAPES = re.compile(r'(?>\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt]))++')
 _TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*+m")
 
 

@@ -23,7 +23,7 @@ from memex.flow.module import Kind, module
 from memex.flow.record import LIST_MARKER, Fields, Record, gathered, in_order
 
 TypeMarker = Annotated[str, "the end of such a value's name"]
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_STRING_OR_COMMENT = re.compile(r'("(?>[^"\\]++|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 
 
 @module("decode-json", Kind.STRING, Kind.RECORD, reads_ahead=True)

@@ -109,7 +109,9 @@ class Translator:
         while atom and self._peek() and (repeat := self._take(_REPEAT)):
             if any(len(n) > 9 or int(n) > _LONGEST_REPEAT for n in re.findall(r"\d+", repeat[0])):
                 raise PatternError(f"it repeats something over {_LONGEST_REPEAT} times")
-            atom = f"(?:{atom}){repeat[0]}"
+            is_possessive = len(repeat[0]) > 1 and repeat[0].endswith("+")
+            # Before 3.11.5, `re` gets a possessive repeat of an ordinary group wrong.
+            atom = f"(?>(?:{atom}){repeat[0][:-1]})" if is_possessive else f"(?:{atom}){repeat[0]}"
         return atom
 
     def _atom(self, character: str) -> str:

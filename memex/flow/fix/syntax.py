@@ -24,7 +24,7 @@ _value: STRING | WORD
 COMMA: ","
 CLOSE: ")"
 WORD: /-?[\w$]+(\.[\w$]+)*/
-STRING: /"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'/s
+STRING: /"(?>[^"\\]|\\.)*+"|'(?>[^'\\]|\\.)*+'/s
 %ignore /#[^\n]*/
 %ignore /[\s\ufeff]+/
 """

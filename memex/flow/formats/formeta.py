@@ -9,7 +9,7 @@ from memex.flow.record import LIST_MARKER, Fields, Pairs, marked, text_of
 
 Style = Literal["concise", "verbose", "multiline"]
 
-_TEXT = r"\s*+(?:'((?:[^'\\]++|\\.)*+)'\s*+|(?!')((?:[^{}:,\\]++|\\.)*+))"
+_TEXT = r"\s*+(?:'((?>[^'\\]++|\\.)*+)'\s*+|(?!')((?>[^{}:,\\]++|\\.)*+))"
 _ITEM = re.compile(rf"{_TEXT}(?:(\{{)|:{_TEXT}(?=[,}}]|\Z))", re.DOTALL)
 _GAP = re.compile(r"[\s,]*")
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)

@@ -18,7 +18,7 @@ NO_BASE = "file:///"
 BLOCK_BYTES = 1 << 20
 PIECE_BYTES = 64 << 20
 # Oxigraph's stack overflows on triple terms nested thousands deep.
-_TOO_DEEP = re.compile(rb"(?:\)>>(?:\s|#[^\r\n]*+)*+){64}")
+_TOO_DEEP = re.compile(rb"(?:\)>>(?>\s|#[^\r\n]*+)*+){64}")
 _POSITION = re.compile(r"^Parser error (?:at|between) [^:]*: ")
 
 

@@ -28,7 +28,7 @@ _RDF_READERS: dict[str, Callable[[IO[bytes], Reading], Iterator[Parsed]]] = {
     "jsonld": jsonld.read,
 }
 # Neighbouring lines about one subject are moved as one.
-_RUN = re.compile(rb"(([^ ]++) .*+\n(?:\2 .*+\n)*+)")
+_RUN = re.compile(rb"(([^ ]++) .*+\n(?>\2 .*+\n)*+)")
 _key = itemgetter(0)
 
 

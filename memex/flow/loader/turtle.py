@@ -11,7 +11,7 @@ from pyoxigraph import RdfFormat
 from memex.flow.loader import pieces
 from memex.flow.loader.pieces import Parsed, Piece, Reading, cause, line_ends, salvage, to_quads
 
-_GAP = rb"(?:\s++|\#[^\r\n]*+)*+"
+_GAP = rb"(?>\s++|\#[^\r\n]*+)*+"
 _IRI = rb'<[^<>"\r\n]*+>'
 _KEYWORD = rb"(?:@(?:prefix|base|version)\b|(?i:prefix|base|version)[\s<\#])"
 _INNER_DOTS = rb"\.++(?=[\w:%\\\x80-\xff-])"
@@ -25,10 +25,10 @@ _NEXT = re.compile(
         | (?i:version) %(gap)b (?:"[^"\r\n]*+"|'[^'\r\n]*+')
       )
     | (?P<statement>
-        (?:
+        (?>
             [^<"'\#\\.{}|\r\n]++ | << | %(iri)b
-          | "{3} (?:[^"\\]++|\\.|"(?!""))*+ "{3} | "(?!"") (?:[^"\\\r\n]++|\\.)*+ "
-          | '{3} (?:[^'\\]++|\\.|'(?!''))*+ '{3} | '(?!'') (?:[^'\\\r\n]++|\\.)*+ '
+          | "{3} (?>[^"\\]++|\\.|"(?!""))*+ "{3} | "(?!"") (?>[^"\\\r\n]++|\\.)*+ "
+          | '{3} (?>[^'\\]++|\\.|'(?!''))*+ '{3} | '(?!'') (?>[^'\\\r\n]++|\\.)*+ '
           | [\r\n][ \t]*+(?!%(keyword)b) | \#[^\r\n]*+ | \{\| | \|\}
           # A dot within a number or a name, where an escape may hide any sign.
           | \.(?=\d) | (?<![\s>"')\]]) %(inner_dots)b | \\. (?:%(inner_dots)b)?

@@ -111,6 +111,12 @@ def test_sets_nest_and_fold_as_in_java(pattern, left):
     assert compile_java(pattern).sub("", "aÄä-_ßEB") == left
 
 
+@pytest.mark.parametrize("pattern", ["(?:ab?c)*+", "(ab?c)++", "(?:ab?c){1,2}+"])
+def test_a_possessive_group_keeps_nothing_of_its_failed_round(pattern):
+    assert compile_java(pattern).match("aca")[0] == "ac"
+    assert not compile_java(pattern + "ac").match("acac")
+
+
 def test_a_new_function_is_one_registration(monkeypatch):
     def shout(path: Path, times: int = 1, *, mark: str = "!"):
         return change_strings(path, lambda text: text + mark * times)
