@@ -13,6 +13,7 @@ import requests
 from memex.stack.tika import TikaServer
 from tests.support import scans
 from tests.support.couch import free_port
+from tests.support.inbox import files_in
 from tests.support.running import MEMEX, daemon, eventually, run, run_json
 from tests.support.servers import kill, need, servers_of, stack, wipe
 from tests.support.shared import CHECKOUT
@@ -94,7 +95,7 @@ def test_a_scan_makes_every_hop(home, tmp_path):
         original = home / "processed" / id[:2] / id
         assert original.read_bytes() == scan
         assert str(home / "processed") in (spies / "rsync.calls").read_text()
-        assert not list((home / "staging").rglob(f"{id}*"))
+        assert not [path for path in files_in(home / "staging") if f"/{id}" in path]
         first, second = original.with_suffix(".txt").read_text().split("\f")
         assert "garden wall" in first and "工作人员" in second
         assert (spies / "tesseract.calls").read_text().count("apache-tika-") >= 2
@@ -122,9 +123,9 @@ def test_killed_and_wiped_servers_catch_up(home):
     chain = Chain(home)
     with daemon(home):
         for name in ("couchdb", "meilisearch", "tika"):
-            before = set((home / "processed").glob("*/*.couchdb.json"))
+            before = set((home / "processed").glob("??/*.couchdb.json"))
             chain.drop_notes(60)
-            eventually(lambda old=before: set((home / "processed").glob("*/*.couchdb.json")) - old)
+            eventually(lambda old=before: set((home / "processed").glob("??/*.couchdb.json")) - old)
             kill(servers_of(home)[name])
             chain.drop_notes(20)
             eventually(chain.has_archived_all)
